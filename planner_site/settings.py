@@ -1,0 +1,122 @@
+"""Settings, from the environment or a `.env` file in the working folder."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from platformdirs import user_data_dir
+
+from planner_site.home import secret_key
+
+env = environ.Env()
+if Path(".env").is_file():
+    env.read_env(".env", encoding="utf-8-sig")
+
+PLANNER_HOME = Path(env.str("PLANNER_HOME", "") or user_data_dir("planner")).expanduser().resolve()
+PLANNER_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+PLANNER_URL = env.str("PLANNER_URL", "http://127.0.0.1:8000").rstrip("/")
+PLANNER_TOOL_MODULES = [name.strip() for name in env.list("PLANNER_TOOL_MODULES", default=[])]
+PLANNER_PRIVATE_HOSTS = [host.strip() for host in env.list("PLANNER_PRIVATE_HOSTS", default=[])]
+PLANNER_LEASE_SECONDS = env.float("PLANNER_LEASE_SECONDS", 20)
+
+# --- Models
+OPENAI_API_KEY = env.str("OPENAI_API_KEY", "")
+OPENAI_BASE_URL = env.str("OPENAI_BASE_URL", "")
+PLANNER_MODEL = env.str("PLANNER_MODEL", "")
+
+# --- Tools
+
+# --- Core
+DEBUG = False
+SECRET_KEY = env.str("SECRET_KEY", "") or secret_key(PLANNER_HOME)
+ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]", urlsplit(PLANNER_URL).hostname])
+ROOT_URLCONF = "planner_site.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+USE_TZ = True
+TIME_ZONE = env.str("TIME_ZONE", "UTC")
+
+INSTALLED_APPS = [
+    "planner_site",
+    "execution",
+    "plans",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_celery_beat",
+    "django_htmx",
+    "rest_framework",
+]
+
+# --- Database, broker and files
+DATABASES: dict[str, Any]
+if DATABASE_URL := env.str("DATABASE_URL", ""):
+    DATABASES = {"default": env.db_url_config(DATABASE_URL)}
+else:
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": PLANNER_HOME / "planner.sqlite3"}}
+if "sqlite" in DATABASES["default"]["ENGINE"]:
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+else:
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+    DATABASES["default"].setdefault("OPTIONS", {}).update(
+        pool={"min_size": 1, "max_size": env.int("PLANNER_DATABASE_CONNECTIONS", 20)}, connect_timeout=10
+    )
+
+REDIS_URL = env.str("REDIS_URL", "")
+CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.01}
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False  # Messages only nudge: the sweep makes up for a lost one.
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_BEAT_SCHEDULE: dict[str, Any] = {}
+
+MEDIA_ROOT = PLANNER_HOME / "files"
+
+# --- Pages
+PACKAGE = Path(__file__).resolve().parent
+ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent  # A wheel holds them inside the package.
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+# --- API
+
+# --- Logs
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["stderr"], "level": os.environ.get("PLANNER_LOG_LEVEL", "WARNING")},
+}

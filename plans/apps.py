@@ -1,0 +1,14 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class PlansConfig(AppConfig):
+    name = "plans"
+
+    def ready(self) -> None:
+        post_migrate.connect(self.create_default_namespace, sender=self)
+
+    def create_default_namespace(self, using: str, **_: Any) -> None:
+        self.get_model("Namespace")._default_manager.using(using).get_or_create(name="default")

@@ -1,0 +1,38 @@
+"""API tokens. Only a digest is stored, so a copy of the database opens nothing."""
+
+import secrets
+from hashlib import sha256
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from plans.access import Actor
+from plans.errors import Forbidden, NotFound
+from plans.models import Token
+
+
+def _digest(secret: str) -> str:
+    return sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def create_token(user: User, *, by: Actor, can_approve: bool = False, label: str = "") -> str:
+    """Make a token and return it, for the only time."""
+    if by.user not in (None, user) or (can_approve and not by.can_approve):
+        raise Forbidden("You can make tokens only for yourself, and with no more rights than you have.")
+    secret = f"pln_{secrets.token_urlsafe(32)}"
+    Token.objects.create(
+        user=user, label=label[:100], prefix=secret[:10], digest=_digest(secret), can_approve=can_approve
+    )
+    return secret
+
+
+def revoke_token(token_id: int, *, by: Actor) -> None:
+    mine = Token.objects.filter(user=by.user) if by.user else Token.objects.all()
+    if not mine.filter(pk=token_id, revoked_at=None).update(revoked_at=timezone.now()):
+        raise NotFound(f"You have no token {token_id}.")
+
+
+def actor_for_token(secret: str) -> Actor | None:
+    usable = Token.objects.select_related("user").filter(revoked_at=None, user__is_active=True)
+    token = next(iter(usable.filter(digest=_digest(secret))), None)
+    return Actor(token.user, token.can_approve) if token else None

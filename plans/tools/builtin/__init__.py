@@ -1,0 +1,1 @@
+"""The tools that ship with Planner. Every module here is loaded."""

@@ -19,6 +19,8 @@ class ToolContext:
     idempotency_key: str
     #: Seconds that this attempt may take.
     timeout: float
+    #: The limit in USD that the plan or its approver set for the run, if any.
+    max_cost: Decimal | None = None
     #: Set when the run is cancelled or the attempt has timed out. A long tool should watch it.
     cancelled: Event = field(default_factory=Event)
     #: True if an argument derives from untrusted output. A tool that reads such content back sets it.

@@ -1,0 +1,1 @@
+"""The admin, one module per subject."""

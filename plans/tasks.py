@@ -1,0 +1,1 @@
+"""Celery tasks. Each carries only ids and tolerates arriving twice."""

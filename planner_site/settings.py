@@ -112,6 +112,18 @@ TEMPLATES = [
 ]
 
 # --- API
+PLANNER_API_RATE = env.int("PLANNER_API_RATE", 60_000)  # Calls a minute for each user; 0 for no limit.
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["planner_site.api.guards.BearerToken"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_THROTTLE_CLASSES": ["planner_site.api.guards.RateLimit"],
+    "DEFAULT_PARSER_CLASSES": ["planner_site.api.parsing.BoundedJson"],
+    "DEFAULT_RENDERER_CLASSES": ["planner_site.api.parsing.JsonReply"],
+    "DEFAULT_METADATA_CLASS": None,
+    "EXCEPTION_HANDLER": "planner_site.api.errors.as_reply",
+    "URL_FORMAT_OVERRIDE": None,
+    "SCHEMA_COERCE_PATH_PK": False,
+}
 
 # --- Logs
 LOGGING = {

@@ -1,0 +1,1 @@
+"""The HTTP API. Views parse, call one action and present."""

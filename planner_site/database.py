@@ -1,0 +1,29 @@
+"""Bringing the database up to date on first use."""
+
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from filelock import FileLock
+
+
+def prepare_database() -> None:
+    """Create or migrate the database if it needs it. When it doesn't, this costs two queries."""
+    if _behind():
+        with FileLock(settings.PLANNER_HOME / "migrate.lock"):
+            if _behind():
+                call_command("migrate", interactive=False, verbosity=0)
+
+
+def _behind() -> bool:
+    # File names are enough here; Django's own check imports every migration.
+    wanted = {
+        (app.label, path.stem) for app in apps.get_app_configs() for path in Path(app.path).glob("migrations/0*.py")
+    }
+    with connection.cursor() as cursor:
+        if "django_migrations" not in connection.introspection.table_names(cursor):
+            return True
+        cursor.execute("SELECT app, name FROM django_migrations")
+        return not wanted <= set(cursor.fetchall())

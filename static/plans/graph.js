@@ -1,0 +1,76 @@
+// Keyboard, zoom and live status for {% plan_graph %}. A page shows a change by setting a node's data-status.
+const READABLE = 0.7;
+const DIRECTIONS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+const prepared = new WeakSet();
+
+function zoom(svg, scale) {
+  const { width, height } = svg.viewBox.baseVal;
+  const view = svg.parentElement;
+  scale = Math.min(Math.max(scale, 0.1), 2);
+  svg.setAttribute("width", Math.floor(width * scale));
+  svg.setAttribute("height", Math.floor(height * scale));
+  view.scrollLeft = (view.scrollWidth - view.clientWidth) / 2;
+}
+
+const fitting = (svg) => Math.min(1, (svg.parentElement.clientWidth - 16) / svg.viewBox.baseVal.width);
+
+function neighbour(nodes, from, [dx, dy]) {
+  const here = from.getBoundingClientRect();
+  let best = null;
+  let least = Infinity;
+  for (const node of nodes) {
+    const there = node.getBoundingClientRect();
+    const x = there.x + there.width / 2 - here.x - here.width / 2;
+    const y = there.y - here.y;
+    const ahead = x * dx + y * dy;
+    const distance = dy ? 8 * ahead + Math.abs(x) : ahead + 8 * Math.abs(y);
+    if (ahead > 2 && distance < least) [best, least] = [node, distance];
+  }
+  return best;
+}
+
+function showStatus({ target: node }) {
+  const { status } = node.dataset;
+  node.querySelector(".pg-status")?.setAttribute("href", `#pg-${status}`);
+  node.setAttribute("aria-label", node.getAttribute("aria-label").replace(/\w+$/, status));
+}
+
+function prepare(figure) {
+  if (prepared.has(figure)) return;
+  prepared.add(figure);
+  const svg = figure.querySelector("svg");
+  const nodes = [...svg.querySelectorAll(".pg-node")];
+  // The whole graph is one stop for Tab, however many steps it has.
+  let stop = nodes[0];
+  stop?.setAttribute("tabindex", 0);
+  svg.addEventListener("keydown", (event) => {
+    const from = event.target.closest(".pg-node");
+    const direction = DIRECTIONS[event.key];
+    const to = from && (direction ? neighbour(nodes, from, direction) : { Home: nodes[0], End: nodes.at(-1) }[event.key]);
+    if (!to) return;
+    event.preventDefault();
+    stop.setAttribute("tabindex", -1);
+    (stop = to).setAttribute("tabindex", 0);
+    to.focus();
+  });
+  let chosen = false;
+  figure.addEventListener("click", ({ target }) => {
+    const factor = target.closest("[data-zoom]")?.dataset.zoom;
+    if (!factor) return;
+    chosen = true;
+    zoom(svg, factor === "fit" ? fitting(svg) : (svg.width.baseVal.value / svg.viewBox.baseVal.width) * factor);
+  });
+  const fit = () => chosen || zoom(svg, Math.max(READABLE, fitting(svg)));
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(figure);
+  new MutationObserver((changes) => changes.forEach(showStatus)).observe(svg, {
+    subtree: true,
+    attributeFilter: ["data-status"],
+  });
+  // A live page can have moved on before this module loaded.
+  nodes.filter((node) => node.querySelector(".pg-status")).forEach((target) => showStatus({ target }));
+}
+
+const figures = document.getElementsByClassName("pg");
+const prepareAll = () => [...figures].forEach(prepare);
+new MutationObserver(prepareAll).observe(document.body, { childList: true, subtree: true });
+prepareAll();

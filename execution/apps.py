@@ -1,0 +1,11 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class ExecutionConfig(AppConfig):
+    name = "execution"
+
+    def ready(self) -> None:
+        # Importing these connects their receivers of events.
+        import_module("execution.webhooks.outbox")

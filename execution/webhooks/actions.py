@@ -1,0 +1,151 @@
+"""Making, changing and removing webhooks. All of it takes the role admin: a webhook sees the whole namespace."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from urllib.parse import urlsplit
+
+from django.db import transaction
+from django.utils import timezone
+
+from execution.models import Delivery, Webhook
+from execution.webhooks.outbox import nudge_senders, step_listeners
+from execution.webhooks.signing import OWN_HEADERS, signing_key
+from plans.access import Actor
+from plans.errors import Conflict, Invalid
+from plans.events import audit
+from plans.format.problems import Problem
+from plans.models import Namespace, Role
+
+DEFAULT_EVENTS = ["plan.completed", "plan.failed"]
+_FILTER = re.compile(r"\*|[a-z_]{1,20}\.(\*|[a-z_]{1,20})")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
+_HEADER_VALUE = re.compile(r"[ -~]{0,4000}")
+
+
+def create_webhook(
+    namespace: Namespace,
+    url: str,
+    *,
+    by: Actor,
+    events: Sequence[str] | None = None,
+    secret: str = "",
+    headers: Mapping[str, str] | None = None,
+    enabled: bool = True,
+) -> Webhook:
+    by.require(Role.ADMIN, namespace.pk)
+    webhook = Webhook(namespace=namespace, created_by=by.user, enabled=enabled)
+    revise(webhook, url=url, events=events or DEFAULT_EVENTS, secret=secret, headers=headers or {})
+    _save(webhook, "created", by)
+    return webhook
+
+
+def update_webhook(
+    webhook: Webhook,
+    *,
+    by: Actor,
+    url: str | None = None,
+    events: Sequence[str] | None = None,
+    secret: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    enabled: bool | None = None,
+) -> Webhook:
+    """Change what is given. An empty secret or empty headers remove them."""
+    by.require(Role.ADMIN, webhook.namespace_id)
+    revise(webhook, url=url, events=events, secret=secret, headers=headers)
+    webhook.enabled = webhook.enabled if enabled is None else enabled
+    _save(webhook, "changed", by)
+    return webhook
+
+
+@transaction.atomic
+def delete_webhook(webhook: Webhook, *, by: Actor) -> None:
+    by.require(Role.ADMIN, webhook.namespace_id)
+    audit(webhook.namespace_id, "webhook.deleted", f"{webhook} was deleted.", by=by, webhook_id=webhook.pk)
+    webhook.delete()
+
+
+@transaction.atomic
+def redeliver(delivery: Delivery, *, by: Actor) -> Delivery:
+    """Send it again now, under the same id and with a fresh round of retries."""
+    by.require(Role.ADMIN, delivery.webhook.namespace_id)
+    if not delivery.webhook.enabled:
+        raise Conflict(f"{delivery.webhook} is disabled.")
+    delivery.status, delivery.attempts, delivery.due_at = Delivery.Status.PENDING, 0, timezone.now()
+    delivery.save(update_fields=["status", "attempts", "due_at"])
+    nudge_senders()
+    return delivery
+
+
+def revise(
+    webhook: Webhook,
+    *,
+    url: str | None,
+    events: Sequence[str] | None,
+    secret: str | None,
+    headers: Mapping[str, str] | None,
+) -> None:
+    """Check the values that are given and put them on the webhook, unsaved."""
+    if url is not None:
+        webhook.url = _clean_url(url.strip())
+    if events is not None:
+        webhook.events = _clean_events(events)
+    if secret is not None:
+        webhook.secret = _clean_secret(secret)
+    if headers is not None:
+        webhook.stored_headers = json.dumps(_clean_headers(headers)) if headers else ""
+
+
+@transaction.atomic
+def _save(webhook: Webhook, verb: str, by: Actor) -> None:
+    webhook.save()
+    transaction.on_commit(step_listeners.cache_clear)
+    audit(webhook.namespace_id, f"webhook.{verb}", f"{webhook} was {verb}.", by=by, webhook_id=webhook.pk)
+
+
+def _clean_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or len(url) > 2000 or not url.isprintable() or " " in url:
+        raise Invalid(Problem("Give an http or https URL of at most 2,000 characters.", field="url"))
+    if parts.username or parts.password:
+        raise Invalid(Problem("Put credentials in a header, where they are encrypted, not in the URL.", field="url"))
+    return url
+
+
+def _clean_events(events: Sequence[str]) -> list[str]:
+    names = list(dict.fromkeys(name.strip().lower() for name in events)) or DEFAULT_EVENTS
+    if len(names) > 100:
+        raise Invalid(Problem("A webhook has at most 100 filters.", field="events"))
+    for name in names:
+        if not _FILTER.fullmatch(name):
+            raise Invalid(Problem(f"There is no event type {name[:50]}.", field="events"))
+    return names
+
+
+def _clean_secret(secret: str) -> str:
+    if len(secret) > 1000 or not secret.isprintable():
+        raise Invalid(Problem("A secret is one line of at most 1,000 characters.", field="secret"))
+    try:
+        usable = not secret or signing_key(secret)
+    except ValueError:
+        usable = False
+    if not usable:
+        raise Invalid(Problem("After whsec_ comes the key in base64.", field="secret"))
+    return secret
+
+
+def _clean_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    if len(headers) > 50:
+        raise Invalid(Problem("A webhook has at most 50 headers.", field="headers"))
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise Invalid(Problem("A header's name is one word, such as X-Team.", field="headers"))
+        if name.lower() in OWN_HEADERS:
+            raise Invalid(Problem(f"Planner sets {name} itself.", field="headers"))
+        if not isinstance(value, str) or not _HEADER_VALUE.fullmatch(value):
+            raise Invalid(Problem(f"The value of {name} must be one line of up to 4,000 ASCII characters.", field="headers"))
+    return {name: value.strip() for name, value in headers.items()}

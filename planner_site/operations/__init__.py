@@ -1,0 +1,1 @@
+"""Looking after an installation: health, metrics, logs, checks and backups."""

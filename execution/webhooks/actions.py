@@ -147,5 +147,7 @@ def _clean_headers(headers: Mapping[str, str]) -> dict[str, str]:
         if name.lower() in OWN_HEADERS:
             raise Invalid(Problem(f"Planner sets {name} itself.", field="headers"))
         if not isinstance(value, str) or not _HEADER_VALUE.fullmatch(value):
-            raise Invalid(Problem(f"The value of {name} must be one line of up to 4,000 ASCII characters.", field="headers"))
+            raise Invalid(
+                Problem(f"The value of {name} must be one line of up to 4,000 ASCII characters.", field="headers")
+            )
     return {name: value.strip() for name, value in headers.items()}

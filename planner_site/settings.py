@@ -27,6 +27,19 @@ OPENAI_BASE_URL = env.str("OPENAI_BASE_URL", "")
 PLANNER_MODEL = env.str("PLANNER_MODEL", "")
 
 # --- Tools
+PLANNER_WIKIPEDIA_URL = env.str("PLANNER_WIKIPEDIA_URL", "https://en.wikipedia.org").rstrip("/")
+TAVILY_API_KEY = env.str("TAVILY_API_KEY", "")
+TAVILY_URL = env.str("TAVILY_URL", "https://api.tavily.com").rstrip("/")
+BRAVE_API_KEY = env.str("BRAVE_API_KEY", "")
+BRAVE_URL = env.str("BRAVE_URL", "https://api.search.brave.com").rstrip("/")
+SEARXNG_URL = env.str("SEARXNG_URL", "").rstrip("/")
+STORAGES = {
+    "default": {
+        "BACKEND": env.str("PLANNER_STORAGE", "plans.storage.DurableStorage"),
+        "OPTIONS": env.json("PLANNER_STORAGE_OPTIONS", {}),
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 
 # --- Core
 DEBUG = False

@@ -9,6 +9,12 @@ class PlansConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(self.create_default_namespace, sender=self)
+        post_migrate.connect(self.install_templates, sender=self)
 
     def create_default_namespace(self, using: str, **_: Any) -> None:
         self.get_model("Namespace")._default_manager.using(using).get_or_create(name="default")
+
+    def install_templates(self, using: str, **_: Any) -> None:
+        from plans.templating import install_templates  # Models can't be imported while the apps load.
+
+        install_templates(using)

@@ -15,6 +15,7 @@ from plans.format.problems import FormatError, Problem
 from plans.format.spec import parse, walk
 from plans.format.validation import check
 from plans.models import Namespace, Plan, PlanVersion, Role, Step
+from plans.secrets import secret_problems
 from plans.tools.registry import tools_for
 
 Origin = PlanVersion.Origin
@@ -22,7 +23,8 @@ Origin = PlanVersion.Origin
 
 def problems_of(spec: Any, namespace: Namespace) -> list[Problem]:
     """Everything that stops a plan from running in this namespace."""
-    return check(spec, tools_for(namespace))
+    tools = tools_for(namespace)
+    return check(spec, tools) or secret_problems(spec, namespace.pk, tools)
 
 
 def create_plan(

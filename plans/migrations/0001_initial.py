@@ -1,3 +1,4 @@
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 import plans.models.fields
@@ -69,6 +70,21 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(help_text='The version under review or approved.', null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='plans.planversion'),
         ),
         migrations.CreateModel(
+            name='Secret',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(help_text='Plans write {{ secrets.NAME }}.', max_length=64, validators=[django.core.validators.RegexValidator('^[A-Za-z0-9_]+\\Z', 'Use only letters, digits and underscores.')])),
+                ('value', plans.models.fields.EncryptedText()),
+                ('hosts', models.TextField(blank=True, help_text='The hosts that may receive it, one a line: api.example.com, *.example.com, host:8443.')),
+                ('tools', models.TextField(blank=True, help_text='The tools that may receive it, one a line. With hosts, both hold.')),
+                ('updated_at', models.DateTimeField(auto_now=True)),
+                ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='secrets', to='plans.namespace')),
+            ],
+            options={
+                'ordering': ['name'],
+            },
+        ),
+        migrations.CreateModel(
             name='Step',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -76,6 +92,32 @@ class Migration(migrations.Migration):
                 ('tool', plans.models.fields.SafeText(blank=True)),
                 ('description', plans.models.fields.SafeText(blank=True)),
                 ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='steps', to='plans.planversion')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='StoredFile',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('folder', models.CharField(help_text='uploads/NAMESPACE_ID or runs/RUN_ID', max_length=64)),
+                ('path', models.CharField(max_length=255)),
+                ('key', models.CharField(help_text='Where the storage keeps the bytes.', max_length=255)),
+                ('size', models.PositiveBigIntegerField()),
+                ('untrusted', models.BooleanField(default=False, help_text='The content derives from untrusted output.')),
+                ('edits', plans.models.fields.JsonText(default=list, help_text='The idempotency keys of the edits in it, so that none is made twice.')),
+                ('modified_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='files', to='plans.namespace')),
+            ],
+            options={
+                'ordering': ['path'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Passage',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('text', plans.models.fields.SafeText()),
+                ('terms', models.TextField(help_text='See plans.relevance.')),
+                ('file', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='passages', to='plans.storedfile')),
             ],
         ),
         migrations.CreateModel(
@@ -123,6 +165,23 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('run_id', 'seq'), name='event_numbers_are_unique')],
             },
         ),
+        migrations.CreateModel(
+            name='PlanTemplate',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.SlugField(max_length=64)),
+                ('description', plans.models.fields.SafeText(blank=True)),
+                ('keywords', plans.models.fields.SafeText(blank=True, help_text='Words of the goals that it fits, for suggestions.')),
+                ('spec', plans.models.fields.JsonText()),
+                ('example', models.BooleanField(default=False, help_text='Offered to newcomers: it needs no model and no set-up.')),
+                ('enabled', models.BooleanField(default=True)),
+                ('namespace', models.ForeignKey(blank=True, help_text='Empty: every namespace.', null=True, on_delete=django.db.models.deletion.CASCADE, related_name='templates', to='plans.namespace')),
+            ],
+            options={
+                'ordering': ['name'],
+                'constraints': [models.UniqueConstraint(fields=('namespace', 'name'), name='one_template_per_name'), models.UniqueConstraint(condition=models.Q(('namespace', None)), fields=('name',), name='one_shared_template_per_name')],
+            },
+        ),
         migrations.AddConstraint(
             model_name='planversion',
             constraint=models.UniqueConstraint(fields=('plan', 'number'), name='version_numbers_are_unique'),
@@ -134,5 +193,13 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='plan',
             index=models.Index(fields=['namespace', 'status', '-created_at'], name='plans_plan_namespa_066416_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='secret',
+            constraint=models.UniqueConstraint(fields=('namespace', 'name'), name='one_secret_per_name'),
+        ),
+        migrations.AddConstraint(
+            model_name='storedfile',
+            constraint=models.UniqueConstraint(fields=('folder', 'path'), name='one_file_per_path'),
         ),
     ]

@@ -3,6 +3,10 @@ from plans.models.accounts import Namespace as Namespace
 from plans.models.accounts import Role as Role
 from plans.models.accounts import Token as Token
 from plans.models.events import Event as Event
+from plans.models.files import Passage as Passage
+from plans.models.files import StoredFile as StoredFile
 from plans.models.plans import Plan as Plan
 from plans.models.plans import PlanVersion as PlanVersion
 from plans.models.plans import Step as Step
+from plans.models.secrets import Secret as Secret
+from plans.models.templates import PlanTemplate as PlanTemplate

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar, get_type_hints, overload
 from pydantic import ConfigDict, Field, PlainValidator, PydanticUserError, TypeAdapter, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, WithJsonSchema
 
+from plans.errors import Refusal
 from plans.format.references import Bound
 from plans.format.tooling import Args, ToolSpec
 from plans.tools.context import ToolContext
@@ -81,7 +82,10 @@ def from_function(function: Callable[..., Any], name: str, **traits: Any) -> Too
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
             raise ToolError(f"The arguments don't fit {name}. {'; '.join(faults)}.", permanent=True) from None
         given = {p.name: getattr(checked, f"p_{p.name}") for p in named} | (checked.model_extra or {})
-        result = function(**given, **dict.fromkeys(context_names, context))
+        try:
+            result = function(**given, **dict.fromkeys(context_names, context))
+        except Refusal as refusal:
+            raise ToolError(str(refusal), permanent=True) from None
         return asyncio.run(result) if inspect.iscoroutine(result) else result
 
     parameters = model.model_json_schema(schema_generator=_WithoutTitles)

@@ -54,12 +54,15 @@ INSTALLED_APPS = [
     "planner_site",
     "execution",
     "plans",
-    "django.contrib.admin",
+    "planner_site.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "django.forms",
+    "allauth",
+    "allauth.account",
     "django_celery_beat",
     "django_htmx",
     "rest_framework",
@@ -107,8 +110,12 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+CSRF_FAILURE_VIEW = "planner_site.errors.stale_form"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -123,6 +130,53 @@ TEMPLATES = [
         },
     }
 ]
+
+CONTENT_SECURITY_POLICY: dict[str, Any] = {
+    "DIRECTIVES": {
+        **{name: ["'self'"] for name in ("default-src", "form-action")},
+        **{name: ["'none'"] for name in ("base-uri", "frame-ancestors", "object-src")},
+    }
+}
+
+# --- Accounts
+LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+LOGIN_REDIRECT_URL = "/"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
+]
+ACCOUNT_ADAPTER = "planner_site.accounts.passwords.AccountAdapter"
+ACCOUNT_FORMS = {"login": "planner_site.accounts.passwords.LoginForm"}
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_PRESERVE_USERNAME_CASING = True
+if REDIS_URL:  # The count of failed sign-ins is kept in the cache, which web processes must share.
+    CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
+
+PLANNER_OIDC_ISSUER = env.str("PLANNER_OIDC_ISSUER", "")
+PLANNER_OIDC_ROLE = env.str("PLANNER_OIDC_ROLE", "")
+if PLANNER_OIDC_ISSUER:
+    INSTALLED_APPS += ["allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
+    SOCIALACCOUNT_ADAPTER = "planner_site.accounts.oidc.OidcAdapter"
+    _provider = {
+        "provider_id": "sso",
+        "name": env.str("PLANNER_OIDC_NAME", "single sign-on"),
+        "client_id": env.str("PLANNER_OIDC_CLIENT_ID"),
+        "secret": env.str("PLANNER_OIDC_CLIENT_SECRET", ""),
+        "settings": {"server_url": PLANNER_OIDC_ISSUER.rstrip("/"), "oauth_pkce_enabled": True},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
+    # Browsers apply form-action to the redirects after a form, and the provider chooses where those lead.
+    del CONTENT_SECURITY_POLICY["DIRECTIVES"]["form-action"]
+
+if PLANNER_URL.startswith("https://"):  # Behind one proxy that ends TLS and sets the X-Forwarded headers.
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz", "^readyz", "^metrics"]  # Probes come straight to the port.
+    SECURE_HSTS_SECONDS = 365 * 86400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    CSRF_TRUSTED_ORIGINS = [f"https://{urlsplit(PLANNER_URL).netloc}"]
+    ALLAUTH_TRUSTED_PROXY_COUNT = env.int("PLANNER_PROXIES", 1)
 
 # --- API
 PLANNER_API_RATE = env.int("PLANNER_API_RATE", 60_000)  # Calls a minute for each user; 0 for no limit.

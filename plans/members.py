@@ -1,10 +1,9 @@
-"""Users, namespaces and who belongs where."""
+"""Who belongs to a namespace, and in which role."""
 
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Model
 
 from plans.access import Actor
 from plans.errors import Conflict, Forbidden, Invalid, NotFound
@@ -14,72 +13,86 @@ from plans.format.problems import Problem
 from plans.models import Membership, Namespace, Role
 
 
-def user_named(name: str) -> User:
-    if user := User.objects.filter(username=storable(name)).first():
-        return user
-    raise NotFound(Problem(f"There is no user {name}.", field="user"))
-
-
 @transaction.atomic
-def add_user(
-    name: str, role: str, namespace: str, *, by: Actor, password: str | None = None, email: str = ""
+def add_member(
+    namespace: Namespace, username: str, role: str, *, by: Actor, password: str = "", email: str = ""
 ) -> Membership:
-    """Give a user a role, creating the user and the namespace if they are new. Without a password, only tokens work."""
-    if by.user and not by.user.is_superuser:
-        raise Forbidden("Only a site admin can create users and namespaces.")
-    user = User.objects.filter(username=storable(name)).first() or User(username=name)
-    user.email = email or user.email
-    if password or not user.pk:
-        user.set_password(password or None)
-    _save(user)
-    if password:
-        try:
-            validate_password(password, user)
-        except ValidationError as error:
-            raise Invalid(*(Problem(message, field="password") for message in error.messages)) from None
-    home = Namespace.objects.filter(name=storable(namespace)).first() or Namespace(name=namespace)
-    _save(home)
-    return set_role(home, user, role, by=Actor(by.user, by.can_approve))
-
-
-@transaction.atomic
-def set_role(namespace: Namespace, user: User, role: str, *, by: Actor) -> Membership:
-    _require_admin(namespace, by)
-    if role not in Role.values:
-        raise Invalid(Problem(f"A role is one of {', '.join(Role.values)}.", field="role"))
-    if role != Role.ADMIN:
-        _keep_an_admin(namespace, user, by)
-    membership, _ = Membership.objects.update_or_create(namespace=namespace, user=user, defaults={"role": role})
-    audit(namespace.pk, "member.changed", f"Made {user} {role}.", by=by, user=user.get_username(), role=role)
+    """Give a user a role. A new user needs a password, unless the operator adds them: then they can use tokens only."""
+    _begin(namespace, by, role)
+    username = User.normalize_username(storable(username).strip())
+    user = User.objects.filter(username__iexact=username).first()
+    if user is None:
+        if by.user and not password:
+            raise Invalid(
+                Problem(f"There is no user {username}. Give a first password to create one.", field="password")
+            )
+        user = _create_user(username, password, email)
+    elif namespace.memberships.filter(user=user).exists():
+        raise Conflict(Problem(f"{user} is already a member of {namespace}.", field="username"))
+    elif password or email:
+        raise Conflict(Problem(f"{user} already has an account: leave the password and email empty.", field="username"))
+    membership = namespace.memberships.create(user=user, role=role)
+    audit(namespace.pk, "member.added", f"Added {user} as {role}.", by=by, user=user.username, role=role)
     return membership
 
 
 @transaction.atomic
-def remove_member(membership: Membership, *, by: Actor) -> None:
-    namespace, user = membership.namespace, membership.user
-    _require_admin(namespace, by)
-    _keep_an_admin(namespace, user, by)
+def set_role(namespace: Namespace, username: str, role: str, *, by: Actor) -> Membership:
+    _begin(namespace, by, role)
+    membership = _membership(namespace, username)
+    if (before := membership.role) != role:
+        _keep_an_admin(membership, by)
+        membership.role = role
+        membership.save(update_fields=["role"])
+        message = f"Changed {membership.user} from {before} to {role}."
+        audit(namespace.pk, "member.changed", message, by=by, user=membership.user.username, role=role)
+    return membership
+
+
+@transaction.atomic
+def remove_member(namespace: Namespace, username: str, *, by: Actor) -> None:
+    _begin(namespace, by)
+    membership = _membership(namespace, username)
+    _keep_an_admin(membership, by)
     membership.delete()
-    audit(namespace.pk, "member.removed", f"Removed {user}.", by=by, user=user.get_username())
+    audit(namespace.pk, "member.removed", f"Removed {membership.user}.", by=by, user=membership.user.username)
 
 
-def _require_admin(namespace: Namespace, by: Actor) -> None:
+def _begin(namespace: Namespace, by: Actor, role: str | None = None) -> None:
     by.require(Role.ADMIN, namespace.pk)
-    if not by.can_approve:  # Or it could hand the right to approve to an account of its choosing.
-        raise Forbidden("Changing members takes a token that may approve.")
+    if not by.can_approve:  # Else a token that can't approve could make itself an account that can.
+        raise Forbidden("Managing members takes a token made with --can-approve.")
+    if role is not None and role not in Role.values:
+        raise Invalid(Problem(f"A role is one of {', '.join(Role.values)}.", field="role"))
+    # Two admins who demote each other at once must take turns.
+    Namespace.objects.select_for_update(no_key=True).get(pk=namespace.pk)
 
 
-def _keep_an_admin(namespace: Namespace, leaving: User, by: Actor) -> None:
-    if by.user and not by.user.is_superuser:
-        admins = namespace.memberships.select_for_update().filter(role=Role.ADMIN)
-        if [each.user_id for each in admins] == [leaving.pk]:
-            raise Conflict(f"{leaving} is the only admin of {namespace}. Make another one first.")
-
-
-def _save(row: Model) -> None:
+def _create_user(username: str, password: str, email: str) -> User:
+    user = User(username=username, email=email)
     try:
-        row.full_clean()
+        user.clean_fields(exclude=["password"])
+        if password:
+            validate_password(password, user)
     except ValidationError as error:
-        faults = error.message_dict.items()
-        raise Invalid(*(Problem(" ".join(messages), field=field) for field, messages in faults)) from None
-    row.save()
+        faults = error.message_dict if hasattr(error, "error_dict") else {"password": error.messages}
+        raise Invalid(*(Problem(text, field=name) for name, texts in faults.items() for text in texts)) from None
+    user.set_password(password or None)
+    user.save()
+    return user
+
+
+def _membership(namespace: Namespace, username: str) -> Membership:
+    found = namespace.memberships.select_related("user").filter(user__username__iexact=storable(username)).first()
+    if found is None:
+        raise NotFound(f"{username} is not a member of {namespace}.")
+    return found
+
+
+def _keep_an_admin(leaving: Membership, by: Actor) -> None:
+    """Superusers and the operator manage every namespace, so they can't lock anyone out."""
+    if leaving.role != Role.ADMIN or by.user is None or by.user.is_superuser:
+        return
+    admins = leaving.namespace.memberships.filter(role=Role.ADMIN, user__is_active=True)
+    if not admins.exclude(pk=leaving.pk).exists():
+        raise Conflict(f"{leaving.user} is the only admin of {leaving.namespace}. Make someone else an admin first.")

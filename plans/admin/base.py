@@ -1,0 +1,126 @@
+"""What admin classes start from. A namespace's admins manage its rows; superusers manage everything."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+
+from plans.events import audit
+from plans.models import Namespace, Role
+from plans.views.kit import actor_of
+
+
+def administered(request: HttpRequest) -> list[int]:
+    """The ids of the namespaces in which the user is an admin."""
+    if not request.user.is_authenticated:
+        return []
+    return [pk for pk, role in actor_of(request).roles.items() if role == Role.ADMIN]
+
+
+class AuditedAdmin(admin.ModelAdmin):
+    """For rows of the whole installation, which only superusers manage. Changes go in `default`'s audit trail."""
+
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def manages(self, request: HttpRequest) -> bool:
+        return request.user.is_active and getattr(request.user, "is_superuser", False)
+
+    def namespace_id_of(self, row: Model) -> int | None:
+        return None
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.manages(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.manages(request)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.manages(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.manages(request)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.manages(request)
+
+    def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        self.record(request, obj, "added")
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        # Only the names of the fields: their values may be secrets.
+        parts = message if isinstance(message, list) else []
+        self.record(request, obj, "changed", fields=[n for p in parts for n in p.get("changed", {}).get("fields", [])])
+        return super().log_change(request, obj, message)
+
+    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
+        for row in queryset:
+            self.record(request, row, "deleted")
+        return super().log_deletions(request, queryset)
+
+    def record(self, request: HttpRequest, row: Model, verb: str, **data: Any) -> None:
+        by = actor_of(request)
+        message = f"{verb.capitalize()} the {self.opts.verbose_name} “{row}” in the admin."
+        where = self.namespace_id_of(row) or by.namespace().pk
+        audit(where, f"admin.{verb}", message, by=by, model=self.opts.label, id=str(row.pk), **data)
+
+
+class NamespaceAdmin(AuditedAdmin):
+    """For rows that belong to a namespace. A row whose namespace is empty is left to superusers."""
+
+    #: The lookup from a row to its namespace, such as `plan__namespace`.
+    namespace_path = "namespace"
+
+    def manages(self, request: HttpRequest) -> bool:
+        return bool(administered(request))
+
+    def namespace_id_of(self, row: Model) -> int | None:
+        found: Any = row
+        for name in self.namespace_path.split("__"):
+            found = getattr(found, name, None)
+        return getattr(found, "pk", found)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows = super().get_queryset(request)
+        return (
+            rows if super().manages(request) else rows.filter(**{f"{self.namespace_path}__in": administered(request)})
+        )
+
+    def get_list_filter(self, request: HttpRequest) -> Any:
+        """Django's own filter for a relation would name every namespace."""
+        filters = super().get_list_filter(request)
+        return [(each, NamespaceFilter) if each == self.namespace_path else each for each in filters]
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        """Offer, and accept, only what lies in the user's own namespaces."""
+        related = db_field.related_model
+        if self.admin_site.is_registered(related) and isinstance(
+            related_admin := self.admin_site.get_model_admin(related), NamespaceAdmin
+        ):
+            kwargs.setdefault("queryset", related_admin.get_queryset(request))
+        if related is Namespace and not super().manages(request):
+            kwargs.update(queryset=Namespace.objects.filter(pk__in=administered(request)), required=True)
+        if related is Namespace and not db_field.null and len(mine := administered(request)) == 1:
+            kwargs.setdefault("initial", mine[0])
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+
+class NamespaceFilter(admin.RelatedFieldListFilter):
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> Any:
+        return list(Namespace.objects.filter(pk__in=administered(request)).values_list("pk", "name"))
+
+
+class ReadOnlyAdmin(NamespaceAdmin):
+    """For the record of what happened, which nobody alters."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

@@ -1,0 +1,1 @@
+"""Pages about plans and namespaces, and the kit that all pages are built with."""

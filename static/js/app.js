@@ -1,0 +1,68 @@
+// What every page shares. Behaviour hangs on data attributes, since the content security policy allows no inline script.
+const root = document.documentElement;
+
+function onClick(selector, act) {
+  document.addEventListener("click", (event) => {
+    const target = event.target.closest(selector);
+    if (target) act(target);
+  });
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) if (menu !== except) menu.open = false;
+}
+
+function toast(text) {
+  const notice = document.getElementById("blank-toast").content.firstElementChild.cloneNode(true);
+  notice.querySelector(".grow").textContent = text;
+  document.getElementById("toasts").replaceChildren(notice);
+}
+
+onClick("body *", (target) => closeMenus(target.closest("[data-open]") ? null : target.closest(".menu")));
+onClick("[data-open]", (button) => document.getElementById(button.dataset.open).showModal());
+onClick("[data-close]", (button) => button.closest("dialog").close());
+onClick("[data-dismiss]", (button) => button.closest(".notice").remove());
+onClick("[data-switch-theme]", () => {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const other = system === "dark" ? "light" : "dark";
+  root.dataset.theme = root.dataset.theme === other ? "auto" : other;
+  localStorage.setItem("theme", root.dataset.theme);
+});
+onClick("[data-copy]", async (button) => {
+  const source = document.getElementById(button.dataset.copy);
+  getSelection().selectAllChildren(source); // Without HTTPS there is no clipboard, and the selection has to do.
+  await navigator.clipboard?.writeText(source.textContent);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") {
+    document.querySelector(".menu[open] > summary")?.focus();
+    closeMenus();
+  } else if (event.key === "Enter" && (event.metaKey || event.ctrlKey) && event.target.matches("[data-submits]")) {
+    event.target.form.requestSubmit();
+  } else if (event.key === "/" && !event.target.matches("input, textarea, select")) {
+    const search = document.querySelector("input[type=search]");
+    if (search) event.preventDefault();
+    search?.focus();
+  }
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+// A poll that fails tries again by itself; something that a person did must not fail in silence.
+for (const [name, text] of [
+  ["htmx:sendError", "Planner can't be reached, so that wasn't sent. Try again."],
+  ["htmx:responseError", "Something went wrong on the server. Try again."],
+]) {
+  document.addEventListener(name, (event) => {
+    if (event.detail.requestConfig.verb !== "get") toast(text);
+  });
+}
+
+htmx.onLoad((loaded) => {
+  for (const time of loaded.querySelectorAll("time[datetime]")) time.title = new Date(time.dateTime).toLocaleString();
+  for (const notice of document.querySelectorAll("#toasts .tone-ok")) setTimeout(() => notice.remove(), 6000);
+});

@@ -96,3 +96,21 @@ def _keep_an_admin(leaving: Membership, by: Actor) -> None:
     admins = leaving.namespace.memberships.filter(role=Role.ADMIN, user__is_active=True)
     if not admins.exclude(pk=leaving.pk).exists():
         raise Conflict(f"{leaving.user} is the only admin of {leaving.namespace}. Make someone else an admin first.")
+
+
+def user_named(username: str) -> User:
+    if user := User.objects.filter(username__iexact=storable(username)).first():
+        return user
+    raise NotFound(f"There is no user {username}.")
+
+
+def ensure_namespace(name: str, *, by: Actor) -> Namespace:
+    """The namespace of that name, made if it is new."""
+    if by.user and not by.user.is_superuser:
+        raise Forbidden("Only a site admin can make a namespace.")
+    try:
+        Namespace(name=name).clean_fields()
+    except ValidationError as error:
+        raise Invalid(Problem(" ".join(error.messages), field="namespace")) from None
+    vars(by).pop("roles", None)  # They are cached, and may gain this one.
+    return Namespace.objects.get_or_create(name=name)[0]

@@ -11,7 +11,7 @@ from plans.errors import Forbidden, NotFound
 from plans.models import Token
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -21,7 +21,7 @@ def create_token(user: User, *, by: Actor, can_approve: bool = False, label: str
         raise Forbidden("You can make tokens only for yourself, and with no more rights than you have.")
     secret = f"pln_{secrets.token_urlsafe(32)}"
     Token.objects.create(
-        user=user, label=label[:100], prefix=secret[:10], digest=_digest(secret), can_approve=can_approve
+        user=user, label=label[:100], prefix=secret[:10], digest=digest(secret), can_approve=can_approve
     )
     return secret
 
@@ -34,5 +34,5 @@ def revoke_token(token_id: int, *, by: Actor) -> None:
 
 def actor_for_token(secret: str) -> Actor | None:
     usable = Token.objects.select_related("user").filter(revoked_at=None, user__is_active=True)
-    token = next(iter(usable.filter(digest=_digest(secret))), None)
+    token = next(iter(usable.filter(digest=digest(secret))), None)
     return Actor(token.user, token.can_approve) if token else None

@@ -8,4 +8,5 @@ class ExecutionConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these connects their receivers of events.
-        import_module("execution.webhooks.outbox")
+        for name in "notices", "telemetry.event_log", "webhooks.outbox":
+            import_module(f"execution.{name}")

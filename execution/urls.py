@@ -1,7 +1,9 @@
-from django.urls import URLPattern
+from django.urls import URLPattern, path
+from django.views.generic import RedirectView
 
 urlpatterns: list[URLPattern] = [
     # --- Home, runs, approvals and usage
     # --- Starting a run
     # --- Schedules and webhooks
+    path("webhooks/", RedirectView.as_view(pattern_name="admin:execution_webhook_changelist")),
 ]

@@ -11,13 +11,13 @@ from filelock import FileLock
 
 def prepare_database() -> None:
     """Create or migrate the database if it needs it. When it doesn't, this costs two queries."""
-    if _behind():
+    if is_behind():
         with FileLock(settings.PLANNER_HOME / "migrate.lock"):
-            if _behind():
+            if is_behind():
                 call_command("migrate", interactive=False, verbosity=0)
 
 
-def _behind() -> bool:
+def is_behind() -> bool:
     # File names are enough here; Django's own check imports every migration.
     wanted = {
         (app.label, path.stem) for app in apps.get_app_configs() for path in Path(app.path).glob("migrations/0*.py")

@@ -1,6 +1,5 @@
 """Settings, from the environment or a `.env` file in the working folder."""
 
-import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -103,6 +102,7 @@ ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent  # A wh
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 MIDDLEWARE = [
+    "planner_site.operations.probes.ProbeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -171,7 +171,7 @@ if PLANNER_OIDC_ISSUER:
 
 if PLANNER_URL.startswith("https://"):  # Behind one proxy that ends TLS and sets the X-Forwarded headers.
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
-    SECURE_REDIRECT_EXEMPT = ["^healthz", "^readyz", "^metrics"]  # Probes come straight to the port.
+    SECURE_REDIRECT_EXEMPT = ["^metrics"]  # Scrapers come straight to the port.
     SECURE_HSTS_SECONDS = 365 * 86400
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -192,10 +192,33 @@ REST_FRAMEWORK = {
     "SCHEMA_COERCE_PATH_PK": False,
 }
 
+# --- Schedules, webhooks, mail and retention
+CELERY_BEAT_SCHEDULE |= {
+    # A tick that has waited long in the queue is dropped: a later one does the same work.
+    name: {"task": f"execution.tasks.{name}", "schedule": seconds, "options": {"expire_seconds": seconds * 6}}
+    for name, seconds in {"send_webhooks": 5, "mail_approvers": 5, "prune_runs": 600}.items()
+}
+EMAIL_URL = env.str("EMAIL_URL", "")
+if EMAIL_URL:
+    vars().update(env.email_url_config(EMAIL_URL))
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", "planner@localhost")
+
 # --- Logs
+PLANNER_LOG_LEVEL = (env.str("PLANNER_LOG_LEVEL", "") or "WARNING").upper()
+PLANNER_LOG_FORMAT = (env.str("PLANNER_LOG_FORMAT", "") or "text").lower()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
-    "root": {"handlers": ["stderr"], "level": os.environ.get("PLANNER_LOG_LEVEL", "WARNING")},
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"},
+        "json": {"()": "planner_site.operations.logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": PLANNER_LOG_FORMAT}},
+    "root": {"handlers": ["stderr"], "level": PLANNER_LOG_LEVEL},
+    # Django's logger has a level of its own, and Celery reports every tick at INFO.
+    "loggers": {
+        "django": {"level": PLANNER_LOG_LEVEL if PLANNER_LOG_LEVEL != "DEBUG" else "INFO"},
+        "celery": {"level": PLANNER_LOG_LEVEL if PLANNER_LOG_LEVEL != "INFO" else "WARNING"},
+    },
 }

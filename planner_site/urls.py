@@ -1,9 +1,11 @@
 from django.contrib import admin
 from django.urls import include, path
 
+from planner_site.operations.metrics import metrics
+
 urlpatterns = [
     path("admin/", admin.site.urls),
-    path("", include("planner_site.operations.urls")),
+    path("metrics", metrics),
     path("api/v1/", include("planner_site.api.urls")),
     path("accounts/", include("planner_site.accounts.urls")),
     path("", include("execution.urls")),

@@ -11,6 +11,8 @@ from plans.review import approve_plan, create_plan
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+pytest_plugins = ["tests.fakes.receiver"]
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

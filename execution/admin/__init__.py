@@ -1,1 +1,4 @@
 """The admin, one module per subject."""
+
+from execution.admin import retention as retention
+from execution.admin import webhooks as webhooks

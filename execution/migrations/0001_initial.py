@@ -1,3 +1,4 @@
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 import plans.models.fields
@@ -23,6 +24,18 @@ class Migration(migrations.Migration):
                 ('name', models.CharField(max_length=100, primary_key=True, serialize=False)),
                 ('seen_at', models.DateTimeField()),
             ],
+        ),
+        migrations.CreateModel(
+            name='Notice',
+            fields=[
+                ('subject', models.UUIDField(help_text='The id of the run or the plan.', primary_key=True, serialize=False)),
+                ('requested_at', models.DateTimeField(blank=True, help_text='The latest request; empty once it is mailed.', null=True)),
+                ('due_at', models.DateTimeField(help_text='No mail about it leaves before this.')),
+                ('failures', models.PositiveIntegerField(default=0)),
+            ],
+            options={
+                'indexes': [models.Index(condition=models.Q(('requested_at__isnull', False)), fields=['due_at'], name='notices_owed')],
+            },
         ),
         migrations.CreateModel(
             name='Run',
@@ -179,6 +192,17 @@ class Migration(migrations.Migration):
             ],
             options={
                 'verbose_name_plural': 'deliveries',
+            },
+        ),
+        migrations.CreateModel(
+            name='Retention',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('days', models.PositiveIntegerField(help_text='Runs that ended longer ago than this are deleted for good, with their outputs and files.', validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(36500)])),
+                ('namespace', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='retention', to='plans.namespace')),
+            ],
+            options={
+                'constraints': [models.CheckConstraint(condition=models.Q(('days__gte', 1)), name='runs_are_kept_a_day')],
             },
         ),
         migrations.AddIndex(

@@ -1,4 +1,6 @@
 from execution.models.approvals import Approval as Approval
+from execution.models.housekeeping import Notice as Notice
+from execution.models.housekeeping import Retention as Retention
 from execution.models.runs import Run as Run
 from execution.models.runs import StepRun as StepRun
 from execution.models.schedules import ScheduledPlan as ScheduledPlan

@@ -1,12 +1,12 @@
 """Webhooks and their outbox."""
 
 import json
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from plans.format.footprint import host_of
 from plans.models import Namespace
 from plans.models.fields import EncryptedText, JsonText
 
@@ -25,7 +25,7 @@ class Webhook(models.Model):
 
     def __str__(self) -> str:
         # The rest of the URL is often a credential, and this goes into the audit trail.
-        return f"Webhook {self.pk} to {urlsplit(self.url).hostname}"
+        return f"Webhook {self.pk} to {host_of(self.url)}"
 
     @property
     def headers(self) -> dict[str, str]:
@@ -61,3 +61,9 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return f"{self.event_type} {self.message_id}"
+
+    @property
+    def result(self) -> str:
+        """How the latest attempt went."""
+        last = self.log[-1] if self.log else {"error": "Not sent yet."}
+        return last.get("error") or f"The receiver answered {last['status']}."

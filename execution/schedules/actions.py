@@ -147,8 +147,10 @@ def lock_schedule(schedule: ScheduledPlan) -> ScheduledPlan:
         raise NotFound("This schedule has been deleted.") from None
 
 
-def announce(schedule: ScheduledPlan, type: str, message: str, *, by: Actor | None = None, **data: Any) -> None:
-    audit(schedule.plan or schedule.namespace_id, type, message, by=by, schedule_id=str(schedule.pk), **data)
+def announce(
+    schedule: ScheduledPlan, type: str, message: str, *, by: Actor | None = None, plan: Plan | None = None, **data: Any
+) -> None:
+    audit(plan or schedule.plan or schedule.namespace_id, type, message, by=by, schedule_id=str(schedule.pk), **data)
 
 
 def clean_timing(schedule: ScheduledPlan) -> None:

@@ -3,22 +3,22 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from urllib.parse import urlsplit
 
 from django.db import transaction
 from django.utils import timezone
 
 from execution.models import Delivery, Webhook
+from execution.webhooks.filters import clean_filters
 from execution.webhooks.outbox import nudge_senders, step_listeners
 from execution.webhooks.signing import OWN_HEADERS, signing_key
+from plans import outbound
 from plans.access import Actor
 from plans.errors import Conflict, Invalid
 from plans.events import audit
 from plans.format.problems import Problem
 from plans.models import Namespace, Role
+from plans.tools import ToolError
 
-DEFAULT_EVENTS = ["plan.completed", "plan.failed"]
-_FILTER = re.compile(r"\*|[a-z_]{1,20}\.(\*|[a-z_]{1,20})")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
 _HEADER_VALUE = re.compile(r"[ -~]{0,4000}")
 
@@ -35,7 +35,7 @@ def create_webhook(
 ) -> Webhook:
     by.require(Role.ADMIN, namespace.pk)
     webhook = Webhook(namespace=namespace, created_by=by.user, enabled=enabled)
-    revise(webhook, url=url, events=events or DEFAULT_EVENTS, secret=secret, headers=headers or {})
+    revise(webhook, url=url, events=events or (), secret=secret or "", headers=headers or {})
     _save(webhook, "created", by)
     return webhook
 
@@ -89,7 +89,7 @@ def revise(
     if url is not None:
         webhook.url = _clean_url(url.strip())
     if events is not None:
-        webhook.events = _clean_events(events)
+        webhook.events = clean_filters(events)
     if secret is not None:
         webhook.secret = _clean_secret(secret)
     if headers is not None:
@@ -104,26 +104,17 @@ def _save(webhook: Webhook, verb: str, by: Actor) -> None:
 
 
 def _clean_url(url: str) -> str:
+    if len(url) > 2000 or not url.isprintable() or " " in url:
+        raise Invalid(Problem("A URL has at most 2,000 characters, and no spaces.", field="url"))
     try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or len(url) > 2000 or not url.isprintable() or " " in url:
-        raise Invalid(Problem("Give an http or https URL of at most 2,000 characters.", field="url"))
-    if parts.username or parts.password:
-        raise Invalid(Problem("Put credentials in a header, where they are encrypted, not in the URL.", field="url"))
+        if outbound.parse_url(url).userinfo:
+            raise outbound.Blocked("Put credentials in a header, where they are encrypted, not in the URL.")
+        outbound.addresses(url)
+    except outbound.Blocked as error:
+        raise Invalid(Problem(str(error), field="url")) from None
+    except ToolError:
+        pass  # The receiver's name may not exist yet. Every delivery checks its address again.
     return url
-
-
-def _clean_events(events: Sequence[str]) -> list[str]:
-    names = list(dict.fromkeys(name.strip().lower() for name in events)) or DEFAULT_EVENTS
-    if len(names) > 100:
-        raise Invalid(Problem("A webhook has at most 100 filters.", field="events"))
-    for name in names:
-        if not _FILTER.fullmatch(name):
-            raise Invalid(Problem(f"There is no event type {name[:50]}.", field="events"))
-    return names
 
 
 def _clean_secret(secret: str) -> str:

@@ -44,6 +44,11 @@ _LOOKS = {
     "budget": ("warn", "money"),
     "denied": ("bad", "cancelled"),
     "expired": ("neutral", "clock"),
+    "enabled": ("ok", "completed"),
+    "disabled": ("neutral", "paused"),
+    "missed": ("warn", "skipped"),
+    "late": ("warn", "clock"),
+    "review": ("warn", "eye"),
 }
 # A remote image would tell its host who looked, and carry off whatever a model was talked into putting in its URL.
 _markdown = MarkdownIt("js-default").disable("image")

@@ -1,0 +1,1 @@
+"""What runs tell the outside about themselves: log lines and traces."""

@@ -1,0 +1,29 @@
+"""The events that a webhook can ask for."""
+
+from collections.abc import Sequence
+
+from plans.errors import Invalid
+from plans.format.problems import Problem, suggestion
+
+DEFAULT = ["plan.completed", "plan.failed"]
+
+_FAMILIES = {
+    "plan": "started completed failed cancelled created edited approved rejected commented",
+    "step": "started completed failed skipped retrying waiting cancelled unknown",
+    "approval": "requested granted denied",
+    "replan": "started completed",
+    "budget": "warning exceeded",
+    "schedule": "created changed enabled disabled deleted skipped missed failed review",
+    "webhook": "created changed deleted",
+}
+FILTERS = ["*", *(f"{family}.{name}" for family, names in _FAMILIES.items() for name in ["*", *names.split()])]
+
+
+def clean_filters(events: Sequence[str]) -> list[str]:
+    """Refuse a misspelt type, which would leave a webhook silent with no sign of why."""
+    names = list(dict.fromkeys(name.strip().lower() for name in events)) or DEFAULT
+    for name in names:
+        if name not in FILTERS:
+            message = f"There is no event type {name[:50]}.{suggestion(name[:50], FILTERS)}"
+            raise Invalid(Problem(message, field="events"))
+    return names

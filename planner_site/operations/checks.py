@@ -1,0 +1,89 @@
+"""Whether the parts of an installation work. Each check says what it found, and none raises."""
+
+import shutil
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+from uuid import uuid4
+
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.core.mail import get_connection
+from django.db import DatabaseError, connection
+from django.template.defaultfilters import filesizeformat
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from execution.models import ScheduledPlan, Worker
+from planner_site.celery import app
+from planner_site.database import is_behind
+from plans.tools.registry import installed
+
+
+@dataclass(frozen=True)
+class Finding:
+    #: A warning leaves Planner usable.
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+def database() -> Finding:
+    where = f"{connection.display_name}, {connection.settings_dict['NAME']}"
+    try:
+        if is_behind():
+            return Finding("failed", f"{where}: not migrated. Run `planner migrate`.")
+    except DatabaseError as error:
+        return Finding("failed", f"{where}: {error}")
+    return Finding("ok", where)
+
+
+def broker() -> Finding:
+    if not settings.REDIS_URL:
+        return Finding("ok", "In the server's memory.")
+    patience = {"socket_timeout": 3, "socket_connect_timeout": 3}
+    with app.connection_for_write(connect_timeout=3, transport_options=patience) as link:
+        try:
+            link.ensure_connection(max_retries=0)
+        except OperationalError as error:
+            return Finding("failed", f"{link.as_uri()}: {error}")
+        return Finding("ok", link.as_uri())
+
+
+def workers() -> Finding:
+    if names := list(Worker.objects.alive().values_list("name", flat=True)):
+        return Finding("ok", f"{len(names)} alive: {', '.join(names[:5])}")
+    return Finding("warning", "None is alive, so runs wait. Start `planner serve`, or `planner worker`.")
+
+
+def schedules() -> Finding:
+    if count := ScheduledPlan.objects.filter(next_run_at__lt=timezone.now() - timedelta(minutes=1)).count():
+        return Finding("warning", f"{count} overdue. Start `planner serve`, or `planner beat` and a worker.")
+    return Finding("ok", "None is overdue.")
+
+
+def files() -> Finding:
+    try:
+        default_storage.delete(default_storage.save(f"doctor-{uuid4().hex}", ContentFile(b"ok")))
+    except Exception as error:  # Each storage backend has errors of its own.
+        return Finding("failed", f"A file can't be stored: {error}")
+    free = shutil.disk_usage(settings.PLANNER_HOME).free
+    return Finding("ok" if free > 500_000_000 else "warning", f"{settings.PLANNER_HOME}, {filesizeformat(free)} free")
+
+
+def tools() -> Finding:
+    try:
+        return Finding("ok", f"{len(installed())} installed")
+    except Exception as error:  # Users' modules run as they load.
+        return Finding("failed", f"PLANNER_TOOL_MODULES doesn't load: {error!r}")
+
+
+def mail() -> Finding:
+    if not settings.EMAIL_URL:
+        return Finding("ok", "Not set up, so approvers get none. Set EMAIL_URL.")
+    where = f"{settings.EMAIL_HOST}:{settings.EMAIL_PORT}"
+    try:
+        with get_connection():
+            return Finding("ok", where)
+    except OSError as error:
+        return Finding("failed", f"{where}: {error}")

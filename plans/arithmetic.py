@@ -60,6 +60,21 @@ def calculate(expression: Bound) -> int | float:
     return result
 
 
+def require_arithmetic(text: str) -> None:
+    """Refuse text that is more than numbers, operators and a calculator's functions: it came from data."""
+    source, _ = sandbox.compiled(Bound(text), "eval")
+    for node in ast.walk(ast.parse(source, mode="eval")):
+        match node:
+            case ast.Constant(int() | float()) | ast.Expression() | ast.BinOp() | ast.UnaryOp() | ast.Call():
+                pass
+            case ast.List() | ast.Tuple() | ast.operator() | ast.unaryop() | ast.Load():
+                pass
+            case ast.Name(name) if name in _NAMES or name in ("abs", "min", "max", "sum", "pow"):
+                pass
+            case _:
+                raise ToolError(f"This is not plain arithmetic: {preview(text, 100)}", permanent=True)
+
+
 def _as_number(value: Any) -> Any:
     if isinstance(value, str) and _NUMBER.fullmatch(text := value.strip()):
         return int(text) if text.lstrip("+-").isdigit() else float(text)

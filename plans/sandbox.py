@@ -13,6 +13,7 @@ from pydantic_monty import CollectString, Monty, MontyError, MontyRuntimeError, 
 
 from plans.format import limits
 from plans.format.code import program
+from plans.format.loose import FUNCTIONS
 from plans.format.references import Bound
 from plans.tools import ToolError
 from plans.tools.watchdog import watching
@@ -30,7 +31,9 @@ def evaluate(expression: Bound) -> Any:
 
 def evaluate_source(source: str, variables: dict[str, Any]) -> Any:
     with _session("expressions", EXPRESSION_SECONDS) as session:
-        return session.feed_run(source, inputs=JSON_NAMES | variables, print_callback=CollectString())
+        return session.feed_run(
+            source, inputs=JSON_NAMES | variables, external_lookup=FUNCTIONS, print_callback=CollectString()
+        )
 
 
 def execute(code: Bound, seconds: float, cancelled: Event) -> Any:

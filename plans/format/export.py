@@ -15,7 +15,7 @@ class _Dumper(yaml.CSafeDumper):
 
 def _text(dumper: Any, text: str) -> yaml.ScalarNode:
     # The emitter quotes what other YAML readers would misread; `1e3` is a number only to ours.
-    style = "|" if "\n" in text else '"' if "{{" in text or NUMBER.match(text) else None
+    style = "|" if "\n" in text.strip() else '"' if "\n" in text or "{{" in text or NUMBER.match(text) else None
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 

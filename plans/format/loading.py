@@ -151,7 +151,8 @@ class _Builder:
             into.value[into.key], lines[into.key], into.key = value, into.key_line, None
 
 
-def _plain(text: str) -> Any:
+def scalar(text: str) -> Any:
+    """Unquoted text as the number, boolean or null that it plainly is, or else as it stands."""
     if text in _WORDS:
         return _WORDS[text]
     if not NUMBER.match(text):
@@ -182,7 +183,7 @@ def _take(event: Any, built: _Builder) -> None:
         if built.wants_key:
             value = _MERGE if value == "<<" and not event.style and not event.anchor else value
         elif not (tag.endswith(("str", "!")) if tag else event.style):
-            value = _plain(value)
+            value = scalar(value)
         built.scalar(value, len(event.value), line, event.anchor)
     elif isinstance(event, yaml.CollectionStartEvent):
         built.open({} if isinstance(event, yaml.MappingStartEvent) else [], line, event.anchor)
@@ -234,7 +235,7 @@ def load_json(text: str) -> Document:
 
 def _json_scalar(token: str, line: int) -> Any:
     if not token.startswith('"'):
-        if isinstance(value := _plain(token), str):
+        if isinstance(value := scalar(token), str):
             raise FormatError(Problem(f"{token[:20]} is not a number that a plan can hold.", line=line))
         return value
     if "\\" not in token:

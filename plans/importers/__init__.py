@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from plans.format.loading import decode, load_json, load_yaml
 from plans.format.problems import FormatError, Problem
 from plans.format.tooling import ToolSpec
-from plans.importers import native
+from plans.importers import ltp, native, portia
 from plans.importers.recognition import language_of, unfenced
 from plans.importers.source import Source
 
@@ -21,5 +21,10 @@ def read_source(source: str | bytes, tools: Mapping[str, ToolSpec], format: str 
     text = unfenced(decode(source))
     if not text.strip():
         raise FormatError(Problem("The plan is empty.", line=1))
-    language = format or language_of(text)
-    return native.read(load_json(text) if language == "json" else load_yaml(text), tools, language)
+    language = format if format and format != "portia" else language_of(text)
+    if language == "ltp" and format != "portia":
+        return ltp.read(text, tools)
+    document = load_json(text) if language == "json" else load_yaml(text)
+    if format == "portia" or portia.is_portia(document.data):
+        return portia.read(document, tools)
+    return native.read(document, tools, language)

@@ -8,6 +8,7 @@ _FENCE = re.compile(r"^(`{3,}+|~{3,}+)[^`\n]*\n(.*?)(?:^\1[ \t]*$|\Z)", re.MULTI
 _JSON = re.compile(r'(?:\s|//.*|/\*(?s:.*?)\*/)*+(?:\[\s*+)?\{\s*+["}/]')
 _DATA = re.compile(r"""^(?:[ \t]*+["']?(?:goal|steps)["']?[ \t]*+:|[ \t]*+\{)""", re.MULTILINE)
 _LTP = re.compile(r"^[ \t]*+(?:PLAN_START\b|S[0-9]++[ \t]*+:|@\w|\?(?:IF|FOREACH)\b|(?:TERMINATE|RE-PLAN)\b)", re.M)
+_MARKER = re.compile(r"^PLAN_START[ \t]*+$", re.MULTILINE)
 _SHORT = re.compile(r"^[ \t]*+(?:\?if|foreach|respond|terminate|replan)[ \t]", re.MULTILINE)
 
 
@@ -27,6 +28,8 @@ def language_of(text: str) -> str:
     """`json`, `yaml` or `ltp`. Each can quote the others, so the earliest sign decides."""
     if _JSON.match(text):
         return "json"
+    if _MARKER.search(text):
+        return "ltp"
     signs = ((_DATA, "yaml"), (_LTP, "ltp"), (_SHORT, "ltp"))
     found = [(match.start(), name) for sign, name in signs if (match := sign.search(text))]
     return min(found)[1] if found else "yaml"

@@ -1,9 +1,13 @@
 """What every importer yields."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from plans.format.problems import Problem
+from plans.format.problems import FormatError, Problem
+from plans.format.spec import parse
+from plans.format.tooling import ToolSpec
+from plans.format.validation import check
 
 
 @dataclass
@@ -14,3 +18,16 @@ class Source:
     lines: dict[str, int]
     #: Everything that stops the plan from running, with lines.
     problems: list[Problem]
+
+    @classmethod
+    def compiled(cls, spec: dict[str, Any], format: str, lines: dict[str, int], tools: Mapping[str, ToolSpec]) -> Self:
+        """Check a plan that was made from another language, giving each problem its step's line."""
+
+        def located(problems: list[Problem]) -> list[Problem]:
+            return [replace(each, line=lines.get(each.step or "", 1)) for each in problems]
+
+        try:
+            parse(spec)
+        except FormatError as error:
+            raise FormatError(*located(error.problems)) from None
+        return cls(spec, format, lines, located(check(spec, tools)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from plans import arithmetic, sandbox
-from plans.format.references import bind
+from plans.format.references import Bound, bind
 from plans.format.tooling import Args
 from plans.tools import Code, Effect, ToolContext, tool
 
@@ -21,6 +21,16 @@ def calculate(expression: Code) -> float:
     It has + - * / // % ** (power), round, abs, min, max, sum, len, mean, median, sqrt, floor, ceil, log and pi.
     """
     return arithmetic.calculate(expression)
+
+
+@tool(effect=Effect.READ, reach=lambda args: (), returns={"type": "number"})
+def calculate_text(expression: str) -> float:
+    """Work out arithmetic given as text, such as `84.5 * 0.12`: numbers, + - * / // % ** and functions like sqrt.
+
+    It is for an expression that an earlier step wrote, and refuses anything else. Yields a number.
+    """
+    arithmetic.require_arithmetic(expression)
+    return arithmetic.calculate(Bound(expression))
 
 
 @tool(effect=Effect.READ, reach=lambda args: (), timeout=10)

@@ -1,10 +1,13 @@
 """Settings, from the environment or a `.env` file in the working folder."""
 
+import re
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_dir
 
 from planner_site.home import secret_key
@@ -24,6 +27,12 @@ PLANNER_LEASE_SECONDS = env.float("PLANNER_LEASE_SECONDS", 20)
 OPENAI_API_KEY = env.str("OPENAI_API_KEY", "")
 OPENAI_BASE_URL = env.str("OPENAI_BASE_URL", "")
 PLANNER_MODEL = env.str("PLANNER_MODEL", "")
+PLANNER_MODEL_CONTEXT = int(env.str("PLANNER_MODEL_CONTEXT", "") or 0) or None
+PLANNER_MODEL_OUTPUT = int(env.str("PLANNER_MODEL_OUTPUT", "") or 0) or None
+PLANNER_MODEL_TIMEOUT = float(env.str("PLANNER_MODEL_TIMEOUT", "") or 300)
+PLANNER_MODEL_PRICE = tuple(map(Decimal, re.findall(r"\d*\.?\d+", env.str("PLANNER_MODEL_PRICE", "")))) or None
+if PLANNER_MODEL_PRICE and len(PLANNER_MODEL_PRICE) != 2:
+    raise ImproperlyConfigured("PLANNER_MODEL_PRICE is USD per million tokens in and out, such as 0.15,0.60.")
 
 # --- Tools
 PLANNER_WIKIPEDIA_URL = env.str("PLANNER_WIKIPEDIA_URL", "https://en.wikipedia.org").rstrip("/")
@@ -93,6 +102,7 @@ CELERY_TASK_PUBLISH_RETRY = False  # Messages only nudge: the sweep makes up for
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
 CELERY_BEAT_SCHEDULE: dict[str, Any] = {}
+CELERY_BEAT_SCHEDULE["sweep-planning"] = {"task": "plans.tasks.sweep_planning", "schedule": 5}
 
 MEDIA_ROOT = PLANNER_HOME / "files"
 

@@ -1,3 +1,4 @@
+from importlib import import_module
 from typing import Any
 
 from django.apps import AppConfig
@@ -8,6 +9,7 @@ class PlansConfig(AppConfig):
     name = "plans"
 
     def ready(self) -> None:
+        import_module("plans.receivers")
         post_migrate.connect(self.create_default_namespace, sender=self)
         post_migrate.connect(self.install_templates, sender=self)
 

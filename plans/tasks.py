@@ -1,1 +1,20 @@
 """Celery tasks. Each carries only ids and tolerates arriving twice."""
+
+from celery import shared_task
+
+from plans.budgets.ledger import settle_abandoned
+from plans.nudges import nudge
+from plans.planning.drafter import overdue, run_drafting
+
+
+@shared_task
+def draft(plan_id: str) -> None:
+    run_drafting(plan_id)
+
+
+@shared_task
+def sweep_planning() -> None:
+    """Pick up what a dead worker or a lost message left behind."""
+    settle_abandoned()
+    for plan_id in overdue():
+        nudge(draft, str(plan_id))

@@ -14,6 +14,7 @@ from planner_site.settings import *  # noqa: F403
 from planner_site.settings import DATABASES, PLANNER_HOME
 
 OPENAI_API_KEY = OPENAI_BASE_URL = PLANNER_MODEL = ""
+PLANNER_MODEL_CONTEXT = PLANNER_MODEL_OUTPUT = PLANNER_MODEL_PRICE = None
 PLANNER_TOOL_MODULES = ["tests.tools"]
 PLANNER_PRIVATE_HOSTS = ["127.0.0.1"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -3,6 +3,7 @@ import django.db.models.deletion
 import django.utils.timezone
 import plans.models.fields
 import uuid
+from decimal import Decimal
 from django.conf import settings
 from django.db import migrations, models
 
@@ -27,6 +28,26 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['name'],
+            },
+        ),
+        migrations.CreateModel(
+            name='LanguageModel',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(help_text='As the server knows it, such as gpt-5.4-mini or qwen3:8b.', max_length=200)),
+                ('base_url', models.CharField(default='https://api.openai.com/v1', help_text="Any server that speaks Chat Completions. Ollama's is http://127.0.0.1:11434/v1.", max_length=500, validators=[django.core.validators.RegexValidator('^https?://\\S+$', 'Give a URL that starts with http:// or https://.')], verbose_name='endpoint')),
+                ('api_key', plans.models.fields.EncryptedText(blank=True, verbose_name='API key')),
+                ('context_size', models.PositiveIntegerField(blank=True, help_text='In tokens. Empty: the published size.', null=True, validators=[django.core.validators.MinValueValidator(1024)])),
+                ('max_output_tokens', models.PositiveIntegerField(blank=True, help_text='The longest reply, thinking included. Empty: 8,000 for a plan and 3,000 for a step.', null=True, validators=[django.core.validators.MinValueValidator(16)])),
+                ('input_price', models.DecimalField(blank=True, decimal_places=10, help_text='USD per million tokens; 0 for a local model. Empty: the published price.', max_digits=20, null=True, validators=[django.core.validators.MinValueValidator(0)])),
+                ('output_price', models.DecimalField(blank=True, decimal_places=10, help_text='USD per million tokens.', max_digits=20, null=True, validators=[django.core.validators.MinValueValidator(0)])),
+                ('timeout', models.PositiveIntegerField(default=300, help_text='Seconds a call.', validators=[django.core.validators.MinValueValidator(1)])),
+                ('plans', models.BooleanField(default=False, verbose_name='drafts plans')),
+                ('runs_steps', models.BooleanField(default=False, help_text='llm and agent steps, and the answer.')),
+            ],
+            options={
+                'verbose_name': 'model',
+                'constraints': [models.UniqueConstraint(condition=models.Q(('plans', True)), fields=('plans',), name='one_model_plans'), models.UniqueConstraint(condition=models.Q(('runs_steps', True)), fields=('runs_steps',), name='one_model_runs_steps'), models.CheckConstraint(condition=models.Q(models.Q(('input_price__isnull', True), ('output_price__isnull', True)), models.Q(('input_price__isnull', False), ('output_price__isnull', False)), _connector='OR'), name='prices_come_in_pairs', violation_error_message='Give both prices or neither.')],
             },
         ),
         migrations.CreateModel(
@@ -134,6 +155,49 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Drafting',
+            fields=[
+                ('plan', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='drafting', serialize=False, to='plans.plan')),
+                ('form', models.CharField(default='plan', help_text='What the model writes: plan or ltp.', max_length=8)),
+                ('tools', plans.models.fields.JsonText(blank=True, help_text='The only tools that the plan may use. Empty: any.', null=True)),
+                ('instruction', plans.models.fields.SafeText(blank=True, help_text='What to change in the current version.')),
+                ('fallback_status', models.CharField(default='failed', help_text='If no version results.', max_length=16)),
+                ('steps', plans.models.fields.JsonText(blank=True, default=list, help_text='The steps written so far: id, description, tool.')),
+                ('question', plans.models.fields.SafeText(blank=True, help_text='What the model needs to know before it can plan.')),
+                ('answers', plans.models.fields.JsonText(blank=True, default=list, help_text='Earlier questions: question, answer.')),
+                ('examples', plans.models.fields.JsonText(blank=True, default=list, help_text='Past plans shown as examples: id, goal.')),
+                ('warnings', plans.models.fields.JsonText(blank=True, default=list, help_text='Past failures shown as warnings: id, goal, error.')),
+                ('templates', plans.models.fields.JsonText(blank=True, default=list, help_text='Names of templates that may fit the goal.')),
+                ('notes', plans.models.fields.JsonText(blank=True, default=list, help_text='What was left out of the prompt to make it fit.')),
+                ('attempts', models.PositiveIntegerField(default=0)),
+                ('lease_number', models.PositiveIntegerField(default=0)),
+                ('due_at', models.DateTimeField(blank=True, db_index=True, help_text='When a worker may next take it.', null=True)),
+                ('requested_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='GoalTerm',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('term', models.BigIntegerField(help_text='A hash of the namespace and a word or phrase.')),
+                ('plan', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='plans.plan')),
+            ],
+            options={
+                'indexes': [models.Index(fields=['term', '-id'], name='plans_goalt_term_6f3720_idx')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Like',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('plan', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='likes', to='plans.plan')),
+                ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('plan', 'user'), name='one_like_per_user')],
+            },
+        ),
+        migrations.CreateModel(
             name='Membership',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -163,6 +227,46 @@ class Migration(migrations.Migration):
             options={
                 'indexes': [models.Index(fields=['namespace', '-id'], name='plans_event_namespa_c2988e_idx'), models.Index(condition=models.Q(('run_id__isnull', True)), fields=['plan_id'], name='events_of_a_plan')],
                 'constraints': [models.UniqueConstraint(fields=('run_id', 'seq'), name='event_numbers_are_unique')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Charge',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('run_id', models.UUIDField(blank=True, db_index=True, null=True)),
+                ('step', models.TextField(blank=True, help_text="The step's place in the run; empty for drafting.")),
+                ('model', models.CharField(max_length=200)),
+                ('tokens', models.BigIntegerField(default=0)),
+                ('output_tokens', models.BigIntegerField(default=0, help_text='The part of the tokens that the model wrote.')),
+                ('cost', models.DecimalField(decimal_places=10, default=Decimal('0'), max_digits=20)),
+                ('priced', models.BooleanField(default=True, help_text="False if the model's price is unknown; the cost is then 0.")),
+                ('estimated', models.BooleanField(default=False, help_text='The server reported no usage, or its reply was lost.')),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('held_until', models.DateTimeField(blank=True, null=True)),
+                ('plan', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='charges', to='plans.plan')),
+                ('namespace', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='charges', to='plans.namespace')),
+            ],
+            options={
+                'indexes': [models.Index(fields=['namespace', 'created_at'], name='plans_charg_namespa_447dcc_idx'), models.Index(fields=['plan', 'created_at'], name='plans_charg_plan_id_bb2910_idx'), models.Index(condition=models.Q(('held_until__isnull', False)), fields=['held_until'], name='charges_in_flight')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Budget',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('run_id', models.UUIDField(blank=True, null=True, unique=True)),
+                ('period', models.CharField(choices=[('daily', 'Daily'), ('monthly', 'Monthly'), ('total', 'Total')], default='total', max_length=8)),
+                ('max_cost', models.DecimalField(blank=True, decimal_places=10, help_text='USD. Empty: no limit.', max_digits=20, null=True, validators=[django.core.validators.MinValueValidator(0)])),
+                ('max_tokens', models.PositiveBigIntegerField(blank=True, help_text='Empty: no limit.', null=True)),
+                ('implicit', models.BooleanField(default=False, help_text='The default cap, which lets an unpriced model through.')),
+                ('counted_from', models.DateTimeField(blank=True, help_text='The start of the period that is counted.', null=True)),
+                ('counted_cost', models.DecimalField(decimal_places=10, default=Decimal('0'), max_digits=20)),
+                ('counted_tokens', models.BigIntegerField(default=0)),
+                ('plan', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='budgets', to='plans.plan')),
+                ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='budgets', to='plans.namespace')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('plan', 'period'), name='one_budget_per_plan_and_period'), models.UniqueConstraint(condition=models.Q(('plan__isnull', True), ('run_id__isnull', True)), fields=('namespace', 'period'), name='one_budget_per_namespace_and_period')],
             },
         ),
         migrations.CreateModel(

@@ -2,9 +2,15 @@ from plans.models.accounts import Membership as Membership
 from plans.models.accounts import Namespace as Namespace
 from plans.models.accounts import Role as Role
 from plans.models.accounts import Token as Token
+from plans.models.budgets import Budget as Budget
+from plans.models.budgets import Charge as Charge
+from plans.models.drafting import Drafting as Drafting
+from plans.models.drafting import GoalTerm as GoalTerm
+from plans.models.drafting import Like as Like
 from plans.models.events import Event as Event
 from plans.models.files import Passage as Passage
 from plans.models.files import StoredFile as StoredFile
+from plans.models.llm import LanguageModel as LanguageModel
 from plans.models.plans import Plan as Plan
 from plans.models.plans import PlanVersion as PlanVersion
 from plans.models.plans import Step as Step

@@ -1,0 +1,79 @@
+"""OpenAI's strict schemas, which allow no optional property and no open object.
+
+An optional property becomes nullable, and an open value may be written as JSON text inside `{"json_text": …}`.
+"""
+
+from typing import Any
+
+from plans.llm.text import read_json
+
+_WRAPPER = {
+    "type": "object",
+    "properties": {"json_text": {"type": "string", "description": "An object or a list, written as JSON."}},
+    "required": ["json_text"],
+    "additionalProperties": False,
+}
+_SCALARS = [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]
+_ANYTHING = [*_SCALARS, _WRAPPER, {"type": "array", "items": {"anyOf": [*_SCALARS, _WRAPPER]}}]
+
+
+def tighten(schema: Any) -> dict[str, Any]:
+    """The nearest strict schema. Constraints that it loses are checked on the reply."""
+    options = _options(schema)
+    tight = dict(options[0]) if len(options) == 1 else {"anyOf": options}
+    if isinstance(schema, dict):
+        if "description" in schema and "$ref" not in tight:
+            tight["description"] = schema["description"]
+        if "$defs" in schema:
+            tight["$defs"] = {name: tighten(each) for name, each in schema["$defs"].items()}
+    return tight
+
+
+def _options(schema: Any) -> list[dict[str, Any]]:
+    if not isinstance(schema, dict):
+        return _ANYTHING
+    if str(schema.get("$ref")).startswith("#/$defs/"):
+        return [{"$ref": schema["$ref"]}]
+    if branches := schema.get("anyOf") or schema.get("oneOf"):
+        return [option for branch in branches for option in _options(branch)]
+    kind = schema.get("type") or ("object" if "properties" in schema else None)
+    if isinstance(kind, list):
+        return [option for each in kind for option in _options(schema | {"type": each})]
+    if kind == "object":
+        return [_object(schema) if "properties" in schema else _WRAPPER]
+    if kind == "array":
+        return [{"type": "array", "items": tighten(schema.get("items"))}]
+    choices = [schema["const"]] if "const" in schema else schema.get("enum")
+    if kind in ("string", None) and choices and all(isinstance(choice, str) for choice in choices):
+        return [{"type": "string", "enum": choices}]
+    return [{"type": kind}] if kind else _ANYTHING
+
+
+def _object(schema: dict[str, Any]) -> dict[str, Any]:
+    properties = {
+        name: tighten(each if name in schema.get("required", ()) else _nullable(each))
+        for name, each in schema["properties"].items()
+    }
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _nullable(schema: Any) -> Any:
+    return schema if {"type": "null"} in _options(schema) else {"anyOf": [schema, {"type": "null"}]}
+
+
+def loosen(value: Any) -> Any:
+    """Unwrap the open values of a reply."""
+    if isinstance(value, list):
+        return [loosen(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"json_text"} and isinstance(value["json_text"], str):
+        return read_json(value["json_text"])
+    return {name: loosen(each) for name, each in value.items()}
+
+
+def without_nulls(value: Any) -> Any:
+    """Read null properties as absent, which is how a strict reply leaves one out."""
+    if isinstance(value, dict):
+        return {name: without_nulls(each) for name, each in value.items() if each is not None}
+    return [without_nulls(each) for each in value] if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""From a goal to a plan, and from results to an answer."""

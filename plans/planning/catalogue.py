@@ -1,0 +1,98 @@
+"""Tools as a model sees them: a line each in the prompt, and a branch each in the reply's schema."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from plans.format.tooling import Effect, ToolSpec
+from plans.llm.text import compact
+
+Schema = dict[str, Any]
+TEXT: Schema = {"type": "string"}
+# Spelled out, because llama.cpp reads an empty schema as "an object".
+ANYTHING: Schema = {"type": ["string", "number", "boolean", "array", "object"]}
+_STEP_OPTIONS: Schema = {
+    "needs": {"type": "array", "items": TEXT},
+    "when": TEXT,
+    "for_each": {"type": ["string", "array"]},
+    "trigger": {"enum": ["success", "failure", "always"]},
+    "approval": {"type": "boolean"},
+    "retries": {"type": "integer"},
+    "on_failure": {"enum": ["replan", "fail", "continue"]},
+}
+
+
+def describe(tool: ToolSpec, *, brief: bool = False) -> str:
+    """A signature and what the tool does; `brief` keeps to the first sentence."""
+    required, properties = tool.parameters.get("required", ()), tool.parameters.get("properties", {})
+    signature = ", ".join(
+        f"{name}{'' if name in required else '?'}: {_type(each, tool.parameters)}" for name, each in properties.items()
+    )
+    returns = f" -> {_type(tool.returns, tool.returns)}" if tool.returns else ""
+    about = " ".join(tool.description.split())
+    if brief:
+        return f"- {tool.name}({signature}){returns}: {about.partition('. ')[0][:200]}"
+    effect = " [writes]" if tool.effect in (Effect.WRITE, Effect.DESTRUCTIVE) and not tool.local else ""
+    notes = "".join(
+        f"\n  {name}: {' '.join(str(each['description']).split())[:200]}"
+        for name, each in properties.items()
+        if isinstance(each, dict) and each.get("description")
+    )
+    return f"- {tool.name}({signature}){returns}{effect}: {about[:1000]}{notes}"
+
+
+def _type(schema: Any, root: Schema, depth: int = 0) -> str:
+    """A JSON Schema in the manner of a TypeScript type. The depth bounds a recursive `$ref`."""
+    if not isinstance(schema, dict) or depth > 5:
+        return "any"
+    if isinstance(reference := schema.get("$ref"), str):
+        target: Any = root
+        for key in reference.split("/")[1:]:
+            target = target.get(key) if isinstance(target, dict) else None
+        return _type(target, root, depth + 1)
+    if choices := schema.get("enum"):
+        return " | ".join(map(compact, choices[:30]))
+    if branches := schema.get("anyOf") or schema.get("oneOf"):
+        return " | ".join(_type(each, root, depth + 1) for each in branches if each != {"type": "null"})
+    if properties := schema.get("properties"):
+        return "{" + ", ".join(f"{name}: {_type(each, root, depth + 1)}" for name, each in properties.items()) + "}"
+    if (kind := schema.get("type", "any")) == "array":
+        return f"[{_type(schema.get('items'), root, depth + 1)}]"
+    return " | ".join(kind) if isinstance(kind, list) else str(kind)
+
+
+def record(properties: Schema, required: Iterable[str]) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+def call_properties(tool: ToolSpec) -> Schema:
+    """The `tool` and `args` of a call. Any argument may be text, since that is how a reference is written."""
+    properties = tool.parameters.get("properties", {})
+    args = record(
+        {name: _argument(each) for name, each in properties.items()},
+        [name for name in tool.parameters.get("required", ()) if name in properties],
+    )
+    open_ended = not properties and tool.parameters.get("additionalProperties") is not False
+    return {"tool": {"type": "string", "enum": [tool.name]}, "args": {"type": "object"} if open_ended else args}
+
+
+def _argument(schema: Any) -> Schema:
+    branches = schema.get("anyOf", [schema]) if isinstance(schema, dict) else [{}]
+    kinds = [each.get("type") if isinstance(each, dict) else None for each in branches]
+    if not all(isinstance(kind, str) for kind in kinds):
+        return ANYTHING
+    others = [kind for kind in dict.fromkeys(kinds) if kind not in ("string", "null")]
+    return {"type": [*others, "string"]} if others else TEXT
+
+
+def plan_schema(tools: Iterable[ToolSpec], *, small: bool) -> Schema:
+    """The schema of a reply. A small model gets no groups, and no step options to go wrong with."""
+    head, options = ({"id": TEXT}, {}) if small else ({"id": TEXT, "description": TEXT}, _STEP_OPTIONS)
+    steps = {"type": "array", "items": {"$ref": "#/$defs/step"}}
+    branches = [record(head | call_properties(tool) | options, [*head, "tool", "args"]) for tool in tools]
+    if small:
+        plan = record({"steps": steps | {"maxItems": 8}, "inputs": {"type": "object"}, "output": TEXT}, ["steps"])
+    else:
+        loop = {"steps": steps, "output": ANYTHING, "until": TEXT, "max_iterations": {"type": "integer"}}
+        branches.append(record(head | loop | options, [*head, "steps"]))
+        plan = record({"steps": steps, "inputs": {"type": "object"}, "output": ANYTHING, "question": TEXT}, ["steps"])
+    return plan | {"$defs": {"step": {"anyOf": branches}}}

@@ -1,0 +1,115 @@
+"""Having the model write one version: gather what it should know, call it, check the plan, repair."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from plans.errors import BudgetExceeded
+from plans.format.problems import Problem
+from plans.format.tooling import ToolSpec
+from plans.format.validation import check
+from plans.learning import Similar, similar_plans
+from plans.llm.errors import ModelError
+from plans.llm.structured import converse
+from plans.llm.text import compact
+from plans.models import Drafting
+from plans.planning.briefing import Briefing, body_of, brief, tools_of
+from plans.planning.replies import Flawed, Spec, every_step, read_reply, steps_so_far
+from plans.tools.registry import tools_for
+
+EXAMPLES, WARNINGS = 3, 2
+#: Seconds between saves of the steps written so far.
+PROGRESS_INTERVAL = 0.2
+Report = Callable[..., None]
+
+
+class Question(Exception):
+    """The model needs an answer before it can plan."""
+
+
+@dataclass
+class Draft:
+    spec: Spec
+    problems: list[Problem]
+    #: Further columns of its version.
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
+def write_draft(job: Drafting, report: Report) -> Draft:
+    """The model's plan, with its problems if repairs didn't remove them. `report` saves fields of the job."""
+    plan = job.plan
+    tools = {name: tool for name, tool in tools_for(plan.namespace).items() if not job.tools or name in job.tools}
+    earlier = plan.current.spec if plan.current else {}
+    briefing = _briefing(job, tools, report)
+    drafts: list[Draft] = []
+
+    def read(text: str) -> Draft:
+        reply = read_reply(text, tools, earlier if job.instruction else None)
+        if "question" in reply:
+            raise Question(reply["question"])
+        limits = {name: value for name, value in earlier.items() if name.startswith("max_")}
+        spec = {"goal": plan.goal, **reply, **limits}
+        drafts.append(Draft(spec, check(spec, tools)))
+        if drafts[-1].problems:
+            raise Flawed(drafts[-1].problems)
+        return drafts[-1]
+
+    try:
+        return converse(
+            briefing.messages, read, payer=plan, role="plan", schema=briefing.schema, on_text=_progress(report)
+        )
+    except (ModelError, BudgetExceeded):
+        if not drafts:
+            raise
+        return drafts[-1]  # It is paid for, and a person can mend it.
+
+
+def _briefing(job: Drafting, tools: Mapping[str, ToolSpec], report: Report) -> Briefing:
+    plan = job.plan
+    similar = similar_plans(plan.namespace, plan.goal, limit=2 * (EXAMPLES + WARNINGS), exclude=plan)
+    examples = [each for each in similar if each.exemplary and not check(_spec(each), tools)][:EXAMPLES]
+    warnings = [each for each in similar if each.failure][:WARNINGS]
+    background = {
+        f"a similar plan that failed ({number})": f"Goal: {each.plan.goal[:300]}\nError: {each.failure[:500]}"
+        for number, each in enumerate(warnings, 1)
+    }
+    if plan.context:
+        background["context from the author"] = plan.context
+    keep = [name for each in examples for name in sorted(tools_of(_spec(each)))]
+    request = [f"Goal: {plan.goal}"]
+    if job.instruction and plan.current:
+        keep = [str(step.get("tool")) for step in every_step(plan.current.spec["steps"])] + keep
+        request.append(f"The plan so far: {compact(body_of(plan.current.spec))}")
+        request.append(f"Send the whole plan again, changing only what this asks for: {job.instruction}")
+    request += [f"You asked: {each['question']}\nThe answer: {each['answer']}" for each in job.answers]
+    past = [_spec(each) for each in examples]
+    briefing = brief(plan.namespace_id, "\n\n".join(request), tools, background=background, past=past, keep=keep)
+    report(
+        examples=[_cited(examples[place]) for place in briefing.shown],
+        warnings=[_cited(each) | {"error": each.failure[:500]} for each in warnings],
+        notes=briefing.notes,
+    )
+    return briefing
+
+
+def _spec(similar: Similar) -> Spec:
+    return similar.plan.current.spec if similar.plan.current else {}
+
+
+def _cited(similar: Similar) -> dict[str, str]:
+    return {"id": str(similar.plan.pk), "goal": similar.plan.goal[:300]}
+
+
+def _progress(report: Report) -> Callable[[str], None]:
+    saved: list[dict[str, str]] = []
+    next_look = 0.0
+
+    def look(text: str) -> None:
+        nonlocal saved, next_look
+        if time.monotonic() >= next_look:
+            if (steps := steps_so_far(text)) and steps != saved:
+                report(steps=(saved := steps))
+            next_look = time.monotonic() + PROGRESS_INTERVAL
+
+    return look

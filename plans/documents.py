@@ -37,3 +37,13 @@ def pdf_text(data: bytes, name: str) -> str:
     if not text.strip():
         raise Invalid(f"{name} is a PDF without text, perhaps a scan.")
     return text
+
+
+def html_text(page: str | bytes, name: str) -> str:
+    """A page's main text, as Markdown."""
+    import trafilatura  # Slow to load.
+
+    text = trafilatura.extract(page, output_format="markdown", include_comments=False, favor_recall=True)
+    if not (text := text or trafilatura.html2txt(page)).strip():
+        raise Invalid(f"{name} has no text. It may need JavaScript.")
+    return text

@@ -14,6 +14,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from plans import passages
 from plans.access import Actor
 from plans.errors import Conflict, Invalid, NotFound
 from plans.events import audit
@@ -28,6 +29,7 @@ def upload(namespace: Namespace, name: str, file: "File[Any] | IO[bytes]", *, by
     """Add a file that the namespace's runs can read, replacing one of the same name."""
     by.require(Role.AUTHOR, namespace.pk)
     stored = _store(namespace.pk, _uploads_folder(namespace.pk), name, file if isinstance(file, File) else File(file))
+    passages.index(stored)
     audit(namespace.pk, "file.uploaded", f"Uploaded {stored.path}.", by=by, path=stored.path, size=stored.size)
     return stored
 

@@ -31,6 +31,24 @@ def reveal(namespace_id: int, names: Collection[str], tool: ToolSpec, args: Args
     return {name: secret.value for name, secret in found.items()}
 
 
+def fill(
+    settings: dict[str, str], namespace_id: int, owner: str, url: str = ""
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Put secrets into the environment or headers of a command or MCP server. Gives those, and the secrets used."""
+    used: dict[str, str] = {}
+
+    def value_of(match: re.Match[str]) -> str:
+        if not (secret := Secret.objects.filter(namespace_id=namespace_id, name=match[1]).first()):
+            raise ToolError(_missing(match[1], ()), permanent=True)
+        named = owner in secret.tool_list if secret.tool_list else bool(secret.host_list)
+        if not named or (secret.host_list and not any(_covers(entry, host_of(url)) for entry in secret.host_list)):
+            raise ToolError(f"The hosts and tools of the secret {secret} don't include {owner}.", permanent=True)
+        used[secret.name] = secret.value
+        return secret.value
+
+    return {name: re.sub(r"\{\{\s*secrets\.(\w+)\s*\}\}", value_of, text) for name, text in settings.items()}, used
+
+
 def secret_problems(spec: Any, namespace_id: int, tools: Mapping[str, ToolSpec]) -> list[Problem]:
     """What `reveal` is sure to refuse in an otherwise valid plan."""
     if "secrets" not in json.dumps(spec):
@@ -59,8 +77,11 @@ def redact(value: Any, namespace_id: int, names: Collection[str] | None = None) 
     if names is not None and not names:
         return value
     rows = Secret.objects.filter(namespace_id=namespace_id)
-    secrets = (rows if names is None else rows.filter(name__in=names)).values_list("name", "value")
-    for name, secret in sorted(secrets, key=lambda each: -len(each[1])):
+    return hide(value, dict((rows if names is None else rows.filter(name__in=names)).values_list("name", "value")))
+
+
+def hide(value: Any, secrets: Mapping[str, str]) -> Any:
+    for name, secret in sorted(secrets.items(), key=lambda each: -len(each[1])):
         value = _hide(value, _spellings(secret), f"[secret {name}]") if secret else value
     return value
 

@@ -11,6 +11,15 @@ from plans.models.events import Event as Event
 from plans.models.files import Passage as Passage
 from plans.models.files import StoredFile as StoredFile
 from plans.models.llm import LanguageModel as LanguageModel
+from plans.models.connections import Command as Command
+from plans.models.connections import Database as Database
+from plans.models.connections import McpServer as McpServer
+from plans.models.connections import McpTool as McpTool
+from plans.models.events import Event as Event
+from plans.models.files import Passage as Passage
+from plans.models.files import StoredFile as StoredFile
+from plans.models.memory import Fact as Fact
+from plans.models.memory import KeyValue as KeyValue
 from plans.models.plans import Plan as Plan
 from plans.models.plans import PlanVersion as PlanVersion
 from plans.models.plans import Step as Step

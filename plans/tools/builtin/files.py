@@ -37,8 +37,8 @@ def _any_file(args: Args) -> list[Reach]:
     return [Reach("file", ANY)]
 
 
-reading: dict[str, Any] = {"effect": Effect.READ, "reach": _named_file, "check": path_check}
-writing: dict[str, Any] = {"effect": Effect.IDEMPOTENT, "local": True, "reach": _nothing, "check": path_check}
+reads_a_file: dict[str, Any] = {"effect": Effect.READ, "reach": _named_file, "check": path_check}
+writes_a_file: dict[str, Any] = {"effect": Effect.IDEMPOTENT, "local": True, "reach": _nothing, "check": path_check}
 
 
 class Written(TypedDict):
@@ -56,7 +56,7 @@ def describe(row: StoredFile) -> Written:
     return {"path": row.path, "size": row.size}
 
 
-@tool(**reading)
+@tool(**reads_a_file)
 def read_file(path: str, context: ToolContext, encoding: str = "utf-8") -> str:
     """Read a text file or PDF that this run wrote, or else one that was uploaded. Yields its text."""
     row, file = files.open_file(context, path)
@@ -70,13 +70,13 @@ def read_file(path: str, context: ToolContext, encoding: str = "utf-8") -> str:
         return documents.text_of(file.read(), path, encoding)
 
 
-@tool(**writing)
+@tool(**writes_a_file)
 def write_file(path: str, content: Any, context: ToolContext) -> Written:
     """Write a file in the run's own folder, replacing any of that name. Content other than text is written as JSON."""
     return describe(files.write(context, path, as_text(content).encode()))
 
 
-@tool(**writing | {"reach": _named_file})
+@tool(**writes_a_file | {"reach": _named_file})
 def edit_file(
     path: str, old: Annotated[str, Field(min_length=1)], new: str, context: ToolContext, replace_all: bool = False
 ) -> Written:

@@ -1,0 +1,1 @@
+"""Using what admins register: databases, commands and MCP servers."""

@@ -1,0 +1,55 @@
+"""Uploaded documents, cut into passages that can be searched."""
+
+import logging
+import re
+from collections.abc import Iterator
+from textwrap import wrap
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from plans import documents, relevance
+from plans.errors import Invalid
+from plans.models import Passage, StoredFile
+
+DOCUMENT_BYTES = 20_000_000
+PASSAGE_CHARACTERS = 1_000
+SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".pdf", ".html", ".htm")
+logger = logging.getLogger(__name__)
+
+
+def index(file: StoredFile) -> None:
+    """Replace an upload's passages. One that isn't a readable document has none, and can still be used as a file."""
+    passages = [Passage(file=file, text=text, terms=relevance.terms(text)) for text in _cut(_text(file))]
+    with transaction.atomic():
+        file.passages.all().delete()
+        Passage.objects.bulk_create(passages, batch_size=500)
+
+
+def find(namespace_id: int, query: str, limit: int) -> list[Passage]:
+    rows = Passage.objects.filter(file__namespace_id=namespace_id).select_related("file")
+    return relevance.best(rows, query, limit, "pk")
+
+
+def _text(file: StoredFile) -> str:
+    if file.size > DOCUMENT_BYTES or not file.path.lower().endswith(SUFFIXES):
+        return ""
+    with default_storage.open(file.key) as content:
+        read = documents.html_text if file.content_type == "text/html" else documents.text_of
+        try:
+            return read(content.read(), file.path)
+        except Invalid as error:
+            logger.warning("An upload can't be searched: %s", error)
+            return ""
+
+
+def _cut(text: str) -> Iterator[str]:
+    passage = ""
+    for paragraph in re.split(r"\n[ \t]*\n", text.replace("\r\n", "\n")):
+        for piece in wrap(paragraph, PASSAGE_CHARACTERS) if len(paragraph) > PASSAGE_CHARACTERS else [paragraph]:
+            if len(passage) + len(piece) > PASSAGE_CHARACTERS and passage:
+                yield passage
+                passage = ""
+            passage = f"{passage}\n\n{piece}".strip()
+    if passage:
+        yield passage

@@ -4,6 +4,10 @@ from plans.models.accounts import Role as Role
 from plans.models.accounts import Token as Token
 from plans.models.budgets import Budget as Budget
 from plans.models.budgets import Charge as Charge
+from plans.models.connections import Command as Command
+from plans.models.connections import Database as Database
+from plans.models.connections import McpServer as McpServer
+from plans.models.connections import McpTool as McpTool
 from plans.models.drafting import Drafting as Drafting
 from plans.models.drafting import GoalTerm as GoalTerm
 from plans.models.drafting import Like as Like
@@ -11,13 +15,6 @@ from plans.models.events import Event as Event
 from plans.models.files import Passage as Passage
 from plans.models.files import StoredFile as StoredFile
 from plans.models.llm import LanguageModel as LanguageModel
-from plans.models.connections import Command as Command
-from plans.models.connections import Database as Database
-from plans.models.connections import McpServer as McpServer
-from plans.models.connections import McpTool as McpTool
-from plans.models.events import Event as Event
-from plans.models.files import Passage as Passage
-from plans.models.files import StoredFile as StoredFile
 from plans.models.memory import Fact as Fact
 from plans.models.memory import KeyValue as KeyValue
 from plans.models.plans import Plan as Plan

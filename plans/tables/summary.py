@@ -8,7 +8,6 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from plans.errors import Invalid
-from plans.tables import cells
 from plans.tables.reading import Column, Table
 
 GROUPS = 20

@@ -1,6 +1,7 @@
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
+import plans.models.connections
 import plans.models.fields
 import uuid
 from decimal import Decimal
@@ -62,6 +63,158 @@ class Migration(migrations.Migration):
                 ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('namespace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='plans', to='plans.namespace')),
             ],
+        ),
+        migrations.CreateModel(
+            name='McpServer',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=32, validators=[django.core.validators.RegexValidator('^[A-Za-z0-9_]+\\Z', 'Use only letters, digits and underscores.')])),
+                ('description', plans.models.fields.SafeText(blank=True, help_text='The planner reads this.')),
+                ('updated_at', models.DateTimeField(auto_now=True)),
+                ('url', models.CharField(blank=True, help_text='For streamable HTTP.', max_length=2000, verbose_name='URL')),
+                ('headers', models.TextField(blank=True, help_text='Name: value lines. A value may hold {{ secrets.NAME }}, if that secret lists this name among its tools.', validators=[plans.models.connections._headers])),
+                ('line', models.TextField(blank=True, help_text='For stdio.', validators=[plans.models.connections._command_line], verbose_name='command line')),
+                ('environment', models.TextField(blank=True, help_text='NAME=value lines. A value may hold {{ secrets.NAME }}, if that secret lists this name among its tools.', validators=[plans.models.connections._environment])),
+                ('enabled', models.BooleanField(default=True)),
+                ('refreshed_at', models.DateTimeField(editable=False, null=True)),
+                ('error', plans.models.fields.SafeText(editable=False, help_text='Why its tools could not be listed.')),
+                ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='plans.namespace')),
+            ],
+            options={
+                'verbose_name': 'MCP server',
+                'ordering': ['name'],
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
+            name='KeyValue',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(max_length=200)),
+                ('value', plans.models.fields.JsonText(blank=True, null=True)),
+                ('untrusted', models.BooleanField(default=False, help_text='It derives from untrusted output.')),
+                ('updated_at', models.DateTimeField(auto_now=True)),
+                ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='key_values', to='plans.namespace')),
+            ],
+            options={
+                'verbose_name': 'stored value',
+            },
+        ),
+        migrations.CreateModel(
+            name='Fact',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('content', plans.models.fields.SafeText()),
+                ('importance', models.FloatField(default=0.5, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(1)])),
+                ('untrusted', models.BooleanField(default=False, help_text='It derives from untrusted output, and so is not shown to the planner.')),
+                ('digest', models.CharField(editable=False, max_length=64)),
+                ('terms', models.TextField(editable=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='facts', to='plans.namespace')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Event',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('plan_id', models.UUIDField(blank=True, null=True)),
+                ('run_id', models.UUIDField(blank=True, null=True)),
+                ('seq', models.PositiveIntegerField(blank=True, help_text='1, 2, 3… within a run.', null=True)),
+                ('type', models.CharField(max_length=40)),
+                ('step_id', models.TextField(blank=True)),
+                ('actor', models.CharField(blank=True, help_text='Who did it; empty if Planner did.', max_length=150)),
+                ('message', plans.models.fields.SafeText(blank=True)),
+                ('data', plans.models.fields.JsonText(blank=True, default=dict)),
+                ('timestamp', models.DateTimeField(default=django.utils.timezone.now)),
+                ('namespace', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='plans.namespace')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Database',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=32, validators=[django.core.validators.RegexValidator('^[A-Za-z0-9_]+\\Z', 'Use only letters, digits and underscores.')])),
+                ('description', plans.models.fields.SafeText(blank=True, help_text='The planner reads this.')),
+                ('updated_at', models.DateTimeField(auto_now=True)),
+                ('url', plans.models.fields.EncryptedText(help_text='postgresql://user:password@host/name or sqlite:////absolute/path.db', verbose_name='URL')),
+                ('allow_writes', models.BooleanField(default=False)),
+                ('row_limit', models.PositiveIntegerField(default=1000, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(100000)])),
+                ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='plans.namespace')),
+            ],
+            options={
+                'ordering': ['name'],
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
+            name='Command',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=32, validators=[django.core.validators.RegexValidator('^[A-Za-z0-9_]+\\Z', 'Use only letters, digits and underscores.')])),
+                ('description', plans.models.fields.SafeText(blank=True, help_text='The planner reads this.')),
+                ('updated_at', models.DateTimeField(auto_now=True)),
+                ('line', models.TextField(help_text='Such as: /opt/shop/deploy --version {version}. Quotes group words. No shell reads it.', validators=[plans.models.connections._command_line], verbose_name='command line')),
+                ('parameters', plans.models.fields.JsonText(blank=True, default=dict, help_text='A JSON Schema for each {name}, such as {"version": {"type": "string", "pattern": "^[0-9.]+$"}}.')),
+                ('effect', models.CharField(choices=[('read', 'read'), ('idempotent', 'idempotent'), ('write', 'write'), ('destructive', 'destructive')], default='destructive', max_length=16)),
+                ('untrusted', models.BooleanField(default=False, help_text='It prints outside content, such as logs or mail.')),
+                ('directory', models.CharField(blank=True, help_text='Where it runs. Empty: a new, empty folder.', max_length=500)),
+                ('environment', models.TextField(blank=True, help_text='NAME=value lines. A value may hold {{ secrets.NAME }}, if that secret lists this name among its tools.', validators=[plans.models.connections._environment])),
+                ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='plans.namespace')),
+            ],
+            options={
+                'ordering': ['name'],
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
+            name='Charge',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('run_id', models.UUIDField(blank=True, db_index=True, null=True)),
+                ('step', models.TextField(blank=True, help_text="The step's place in the run; empty for drafting.")),
+                ('model', models.CharField(max_length=200)),
+                ('tokens', models.BigIntegerField(default=0)),
+                ('output_tokens', models.BigIntegerField(default=0, help_text='The part of the tokens that the model wrote.')),
+                ('cost', models.DecimalField(decimal_places=10, default=Decimal('0'), max_digits=20)),
+                ('priced', models.BooleanField(default=True, help_text="False if the model's price is unknown; the cost is then 0.")),
+                ('estimated', models.BooleanField(default=False, help_text='The server reported no usage, or its reply was lost.')),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('held_until', models.DateTimeField(blank=True, null=True)),
+                ('plan', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='charges', to='plans.plan')),
+                ('namespace', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='charges', to='plans.namespace')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Budget',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('run_id', models.UUIDField(blank=True, null=True, unique=True)),
+                ('period', models.CharField(choices=[('daily', 'Daily'), ('monthly', 'Monthly'), ('total', 'Total')], default='total', max_length=8)),
+                ('max_cost', models.DecimalField(blank=True, decimal_places=10, help_text='USD. Empty: no limit.', max_digits=20, null=True, validators=[django.core.validators.MinValueValidator(0)])),
+                ('max_tokens', models.PositiveBigIntegerField(blank=True, help_text='Empty: no limit.', null=True)),
+                ('implicit', models.BooleanField(default=False, help_text='The default cap, which lets an unpriced model through.')),
+                ('counted_from', models.DateTimeField(blank=True, help_text='The start of the period that is counted.', null=True)),
+                ('counted_cost', models.DecimalField(decimal_places=10, default=Decimal('0'), max_digits=20)),
+                ('counted_tokens', models.BigIntegerField(default=0)),
+                ('plan', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='budgets', to='plans.plan')),
+                ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='budgets', to='plans.namespace')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='PlanTemplate',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.SlugField(max_length=64)),
+                ('description', plans.models.fields.SafeText(blank=True)),
+                ('keywords', plans.models.fields.SafeText(blank=True, help_text='Words of the goals that it fits, for suggestions.')),
+                ('spec', plans.models.fields.JsonText()),
+                ('example', models.BooleanField(default=False, help_text='Offered to newcomers: it needs no model and no set-up.')),
+                ('enabled', models.BooleanField(default=True)),
+                ('namespace', models.ForeignKey(blank=True, help_text='Empty: every namespace.', null=True, on_delete=django.db.models.deletion.CASCADE, related_name='templates', to='plans.namespace')),
+            ],
+            options={
+                'ordering': ['name'],
+            },
         ),
         migrations.CreateModel(
             name='PlanVersion',
@@ -198,6 +351,25 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='McpTool',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', plans.models.fields.SafeText(editable=False)),
+                ('description', plans.models.fields.SafeText(editable=False)),
+                ('parameters', plans.models.fields.JsonText(editable=False)),
+                ('hinted_effect', models.CharField(choices=[('read', 'read'), ('idempotent', 'idempotent'), ('write', 'write'), ('destructive', 'destructive')], editable=False, max_length=16)),
+                ('chosen_effect', models.CharField(blank=True, choices=[('read', 'read'), ('idempotent', 'idempotent'), ('write', 'write'), ('destructive', 'destructive')], help_text='Overrides the hint.', max_length=16)),
+                ('enabled', models.BooleanField(default=True)),
+                ('context_arguments', plans.models.fields.JsonText(blank=True, help_text='Makes it a context source for planning: {"query": "{{ goal }}"}.', null=True)),
+                ('server', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tools', to='plans.mcpserver')),
+            ],
+            options={
+                'verbose_name': 'MCP tool',
+                'ordering': ['name'],
+                'constraints': [models.UniqueConstraint(fields=('server', 'name'), name='one_tool_per_name')],
+            },
+        ),
+        migrations.CreateModel(
             name='Membership',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -209,82 +381,65 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('user', 'namespace'), name='one_role_per_namespace')],
             },
         ),
-        migrations.CreateModel(
-            name='Event',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('plan_id', models.UUIDField(blank=True, null=True)),
-                ('run_id', models.UUIDField(blank=True, null=True)),
-                ('seq', models.PositiveIntegerField(blank=True, help_text='1, 2, 3… within a run.', null=True)),
-                ('type', models.CharField(max_length=40)),
-                ('step_id', models.TextField(blank=True)),
-                ('actor', models.CharField(blank=True, help_text='Who did it; empty if Planner did.', max_length=150)),
-                ('message', plans.models.fields.SafeText(blank=True)),
-                ('data', plans.models.fields.JsonText(blank=True, default=dict)),
-                ('timestamp', models.DateTimeField(default=django.utils.timezone.now)),
-                ('namespace', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='plans.namespace')),
-            ],
-            options={
-                'indexes': [models.Index(fields=['namespace', '-id'], name='plans_event_namespa_c2988e_idx'), models.Index(condition=models.Q(('run_id__isnull', True)), fields=['plan_id'], name='events_of_a_plan')],
-                'constraints': [models.UniqueConstraint(fields=('run_id', 'seq'), name='event_numbers_are_unique')],
-            },
+        migrations.AddConstraint(
+            model_name='mcpserver',
+            constraint=models.UniqueConstraint(fields=('namespace', 'name'), name='one_mcpserver_per_name'),
         ),
-        migrations.CreateModel(
-            name='Charge',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('run_id', models.UUIDField(blank=True, db_index=True, null=True)),
-                ('step', models.TextField(blank=True, help_text="The step's place in the run; empty for drafting.")),
-                ('model', models.CharField(max_length=200)),
-                ('tokens', models.BigIntegerField(default=0)),
-                ('output_tokens', models.BigIntegerField(default=0, help_text='The part of the tokens that the model wrote.')),
-                ('cost', models.DecimalField(decimal_places=10, default=Decimal('0'), max_digits=20)),
-                ('priced', models.BooleanField(default=True, help_text="False if the model's price is unknown; the cost is then 0.")),
-                ('estimated', models.BooleanField(default=False, help_text='The server reported no usage, or its reply was lost.')),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('held_until', models.DateTimeField(blank=True, null=True)),
-                ('plan', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='charges', to='plans.plan')),
-                ('namespace', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='charges', to='plans.namespace')),
-            ],
-            options={
-                'indexes': [models.Index(fields=['namespace', 'created_at'], name='plans_charg_namespa_447dcc_idx'), models.Index(fields=['plan', 'created_at'], name='plans_charg_plan_id_bb2910_idx'), models.Index(condition=models.Q(('held_until__isnull', False)), fields=['held_until'], name='charges_in_flight')],
-            },
+        migrations.AddConstraint(
+            model_name='keyvalue',
+            constraint=models.UniqueConstraint(fields=('namespace', 'key'), name='one_value_per_key'),
         ),
-        migrations.CreateModel(
-            name='Budget',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('run_id', models.UUIDField(blank=True, null=True, unique=True)),
-                ('period', models.CharField(choices=[('daily', 'Daily'), ('monthly', 'Monthly'), ('total', 'Total')], default='total', max_length=8)),
-                ('max_cost', models.DecimalField(blank=True, decimal_places=10, help_text='USD. Empty: no limit.', max_digits=20, null=True, validators=[django.core.validators.MinValueValidator(0)])),
-                ('max_tokens', models.PositiveBigIntegerField(blank=True, help_text='Empty: no limit.', null=True)),
-                ('implicit', models.BooleanField(default=False, help_text='The default cap, which lets an unpriced model through.')),
-                ('counted_from', models.DateTimeField(blank=True, help_text='The start of the period that is counted.', null=True)),
-                ('counted_cost', models.DecimalField(decimal_places=10, default=Decimal('0'), max_digits=20)),
-                ('counted_tokens', models.BigIntegerField(default=0)),
-                ('plan', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='budgets', to='plans.plan')),
-                ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='budgets', to='plans.namespace')),
-            ],
-            options={
-                'constraints': [models.UniqueConstraint(fields=('plan', 'period'), name='one_budget_per_plan_and_period'), models.UniqueConstraint(condition=models.Q(('plan__isnull', True), ('run_id__isnull', True)), fields=('namespace', 'period'), name='one_budget_per_namespace_and_period')],
-            },
+        migrations.AddConstraint(
+            model_name='fact',
+            constraint=models.UniqueConstraint(fields=('namespace', 'digest'), name='facts_are_stored_once'),
         ),
-        migrations.CreateModel(
-            name='PlanTemplate',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.SlugField(max_length=64)),
-                ('description', plans.models.fields.SafeText(blank=True)),
-                ('keywords', plans.models.fields.SafeText(blank=True, help_text='Words of the goals that it fits, for suggestions.')),
-                ('spec', plans.models.fields.JsonText()),
-                ('example', models.BooleanField(default=False, help_text='Offered to newcomers: it needs no model and no set-up.')),
-                ('enabled', models.BooleanField(default=True)),
-                ('namespace', models.ForeignKey(blank=True, help_text='Empty: every namespace.', null=True, on_delete=django.db.models.deletion.CASCADE, related_name='templates', to='plans.namespace')),
-            ],
-            options={
-                'ordering': ['name'],
-                'constraints': [models.UniqueConstraint(fields=('namespace', 'name'), name='one_template_per_name'), models.UniqueConstraint(condition=models.Q(('namespace', None)), fields=('name',), name='one_shared_template_per_name')],
-            },
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(fields=['namespace', '-id'], name='plans_event_namespa_c2988e_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(condition=models.Q(('run_id__isnull', True)), fields=['plan_id'], name='events_of_a_plan'),
+        ),
+        migrations.AddConstraint(
+            model_name='event',
+            constraint=models.UniqueConstraint(fields=('run_id', 'seq'), name='event_numbers_are_unique'),
+        ),
+        migrations.AddConstraint(
+            model_name='database',
+            constraint=models.UniqueConstraint(fields=('namespace', 'name'), name='one_database_per_name'),
+        ),
+        migrations.AddConstraint(
+            model_name='command',
+            constraint=models.UniqueConstraint(fields=('namespace', 'name'), name='one_command_per_name'),
+        ),
+        migrations.AddIndex(
+            model_name='charge',
+            index=models.Index(fields=['namespace', 'created_at'], name='plans_charg_namespa_447dcc_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='charge',
+            index=models.Index(fields=['plan', 'created_at'], name='plans_charg_plan_id_bb2910_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='charge',
+            index=models.Index(condition=models.Q(('held_until__isnull', False)), fields=['held_until'], name='charges_in_flight'),
+        ),
+        migrations.AddConstraint(
+            model_name='budget',
+            constraint=models.UniqueConstraint(fields=('plan', 'period'), name='one_budget_per_plan_and_period'),
+        ),
+        migrations.AddConstraint(
+            model_name='budget',
+            constraint=models.UniqueConstraint(condition=models.Q(('plan__isnull', True), ('run_id__isnull', True)), fields=('namespace', 'period'), name='one_budget_per_namespace_and_period'),
+        ),
+        migrations.AddConstraint(
+            model_name='plantemplate',
+            constraint=models.UniqueConstraint(fields=('namespace', 'name'), name='one_template_per_name'),
+        ),
+        migrations.AddConstraint(
+            model_name='plantemplate',
+            constraint=models.UniqueConstraint(condition=models.Q(('namespace', None)), fields=('name',), name='one_shared_template_per_name'),
         ),
         migrations.AddConstraint(
             model_name='planversion',

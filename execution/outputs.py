@@ -8,29 +8,40 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from pydantic_core import to_jsonable_python
 
+from execution.rules.flow import Unstorable
 from plans.format import limits
 
-INLINE_BYTES = 128_000
+INLINE_CHARACTERS = 128_000
 _IN_FILE = "@"  # No JSON text starts with it.
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=to_jsonable_python)
 
 
-class Unstorable(Exception):
-    pass
-
-
-def encode(value: Any, run_id: UUID) -> tuple[Any, str]:
-    """Give the value as it will read back after a restart, and the text for its column."""
+def _text(value: Any) -> str:
     try:
         text = _encoder.encode(value)
-        size = len(data := text.encode())
+        size = len(text.encode())
     except (TypeError, ValueError, RecursionError) as error:
         raise Unstorable(f"can't be stored as JSON: {error}") from None
     if size > limits.OUTPUT_BYTES:
         raise Unstorable(f"is {size / 1e6:.1f} MB, over the limit of {limits.OUTPUT_BYTES // 10**6} MB")
-    if size <= INLINE_BYTES:
+    return text
+
+
+def plain(value: Any) -> Any:
+    """The value as it would read back."""
+    return json.loads(_text(value))
+
+
+def encode(value: Any, run_id: UUID) -> tuple[Any, str]:
+    """Give the value as it will read back after a restart, and the text for its column."""
+    text = _text(value)
+    if len(text) <= INLINE_CHARACTERS:
         return json.loads(text), text
-    return json.loads(text), _IN_FILE + default_storage.save(f"outputs/{run_id}/{uuid4().hex}.json", ContentFile(data))
+    try:
+        name = default_storage.save(f"outputs/{run_id}/{uuid4().hex}.json", ContentFile(text.encode()))
+    except OSError as error:
+        raise Unstorable(f"could not be saved: {error}") from None
+    return json.loads(text), _IN_FILE + name
 
 
 def decode(column: str) -> Any:

@@ -22,6 +22,7 @@ PLANNER_URL = env.str("PLANNER_URL", "http://127.0.0.1:8000").rstrip("/")
 PLANNER_TOOL_MODULES = [name.strip() for name in env.list("PLANNER_TOOL_MODULES", default=[])]
 PLANNER_PRIVATE_HOSTS = [host.strip() for host in env.list("PLANNER_PRIVATE_HOSTS", default=[])]
 PLANNER_LEASE_SECONDS = env.float("PLANNER_LEASE_SECONDS", 20)
+PLANNER_THREADS = env.int("PLANNER_THREADS", 1024)
 
 # --- Models
 OPENAI_API_KEY = env.str("OPENAI_API_KEY", "")
@@ -83,6 +84,7 @@ if DATABASE_URL := env.str("DATABASE_URL", ""):
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": PLANNER_HOME / "planner.sqlite3"}}
 if "sqlite" in DATABASES["default"]["ENGINE"]:
+    DATABASES["default"]["ENGINE"] = "planner_site.sqlite"
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
@@ -91,7 +93,9 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
 else:
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
     DATABASES["default"].setdefault("OPTIONS", {}).update(
-        pool={"min_size": 1, "max_size": env.int("PLANNER_DATABASE_CONNECTIONS", 20)}, connect_timeout=10
+        pool={"min_size": 1, "max_size": env.int("PLANNER_DATABASE_CONNECTIONS", 20)},
+        connect_timeout=10,
+        prepare_threshold=5,  # Only the engine's one statement binds on the server, and so gets prepared.
     )
 
 REDIS_URL = env.str("REDIS_URL", "")
@@ -206,7 +210,7 @@ REST_FRAMEWORK = {
 CELERY_BEAT_SCHEDULE |= {
     # A tick that has waited long in the queue is dropped: a later one does the same work.
     name: {"task": f"execution.tasks.{name}", "schedule": seconds, "options": {"expire_seconds": seconds * 6}}
-    for name, seconds in {"send_webhooks": 5, "mail_approvers": 5, "prune_runs": 600}.items()
+    for name, seconds in {"send_webhooks": 5, "mail_approvers": 5, "expire_approvals": 5, "prune_runs": 600}.items()
 }
 EMAIL_URL = env.str("EMAIL_URL", "")
 if EMAIL_URL:

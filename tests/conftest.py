@@ -11,7 +11,13 @@ from plans.review import approve_plan, create_plan
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
-pytest_plugins = ["tests.fakes.web", "tests.model_fixtures", "tests.fakes.receiver"]
+pytest_plugins = [
+    "tests.driving",
+    "tests.fakes.receiver",
+    "tests.fakes.web",
+    "tests.model_fixtures",
+    "tests.services",
+]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

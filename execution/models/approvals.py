@@ -1,5 +1,6 @@
 """Anything that waits for a person."""
 
+from typing import Self
 from uuid import uuid4
 
 from django.conf import settings
@@ -9,6 +10,15 @@ from django.utils import timezone
 from execution.models.runs import Run
 from plans.models import Namespace, PlanVersion
 from plans.models.fields import JsonText, SafeText
+
+
+class ApprovalQuerySet(models.QuerySet["Approval"]):
+    def open(self) -> Self:
+        return self.filter(decided_at=None)
+
+    def close(self) -> None:
+        """Close the open ones, which nobody needs to decide any more."""
+        self.open().update(decision="closed", decided_at=timezone.now())
 
 
 class Approval(models.Model):
@@ -41,6 +51,8 @@ class Approval(models.Model):
     comment = SafeText(blank=True)
     decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
     decided_at = models.DateTimeField(null=True, blank=True, help_text="Empty while it is open.")
+
+    objects = ApprovalQuerySet.as_manager()
 
     class Meta:
         indexes = [

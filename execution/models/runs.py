@@ -10,6 +10,7 @@ from django.db import models
 from django.utils import timezone
 
 from execution import outputs
+from execution.rules.records import top_of
 from plans.models import Namespace, Plan, PlanVersion
 from plans.models.fields import JsonText, SafeText, money
 
@@ -53,6 +54,15 @@ class Run(Recorded):
     namespace = models.ForeignKey(Namespace, models.PROTECT, related_name="runs", db_index=False)
     plan = models.ForeignKey(Plan, models.PROTECT, related_name="runs", db_index=False)
     version = models.ForeignKey(PlanVersion, models.PROTECT, related_name="runs", help_text="A replan moves it on.")
+    approved_version = models.ForeignKey(
+        PlanVersion,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        db_index=False,
+        related_name="+",
+        help_text="The last version that a person approved, once a replan has gone past it.",
+    )
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
     inputs = JsonText(default=dict, blank=True)
     answer = SafeText(blank=True)
@@ -65,7 +75,7 @@ class Run(Recorded):
     )
     created_at = models.DateTimeField(default=timezone.now)
 
-    request = models.CharField(max_length=16, blank=True, help_text="pause or cancel, once steps in flight end.")
+    request = models.CharField(max_length=16, blank=True, help_text="pause, cancel or fail, once steps in flight end.")
     replan_reason = SafeText(blank=True, help_text="Set while a replan that someone asked for is outstanding.")
     replans = models.PositiveIntegerField(default=0)
     last_seq = models.PositiveIntegerField(default=0, help_text="The last event; every change to a run adds one.")
@@ -146,8 +156,7 @@ class StepRun(Recorded):
 
     @property
     def top(self) -> str:
-        """The id of the top-level step that this row belongs to."""
-        return self.key.partition(".")[0].partition("[")[0]
+        return top_of(self.key)
 
     @property
     def place(self) -> list[int]:

@@ -1,6 +1,7 @@
 """Who depends on whom."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -36,6 +37,8 @@ class Graph:
         self.parent: dict[str, str | None] = {}
         self.needs: dict[str, list[str]] = {}
         self.dependants: dict[str, list[str]] = {}
+        #: The names that each step's arguments refer to.
+        self.arg_roots: dict[str, list[str]] = {}
         self._add(spec.steps, None)
 
     def _add(self, steps: Sequence[StepSpec], parent: str | None) -> list[str]:
@@ -44,13 +47,20 @@ class Graph:
         self.dependants.update((name, []) for name in beside)
         for step in steps:
             self.steps[step.id], self.parent[step.id] = step, parent
-            used = [*step.needs, *roots([value for _, value in templates(step)])]
+            self.arg_roots[step.id] = roots(step.args)
+            used = [*step.needs, *self.arg_roots[step.id], *roots([step.when, step.for_each, step.until, step.output])]
             used += self._add(step.steps, step.id) if step.steps else []
             self.needs[step.id] = [name for name in dict.fromkeys(used) if name in beside]
             outside += [name for name in used if name not in beside]
             for name in self.needs[step.id]:
                 self.dependants[name].append(step.id)
         return outside
+
+    @cached_property
+    def masked_secrets(self) -> dict[str, str]:
+        """Every secret that the plan names, with what is shown in place of its value."""
+        used = paths([step.args for step in self.steps.values() if "secrets" in self.arg_roots[step.id]])
+        return {str(path.keys[0]): f"[secret {path.keys[0]}]" for path in used if path.root == "secrets"}
 
     def order(self, steps: Sequence[StepSpec] | None = None) -> list[str]:
         """One level's ids (by default the top one), dependencies first. Raises `graphlib.CycleError`."""

@@ -1,0 +1,80 @@
+"""What happens on a tool's thread. Every way out is a `Result`."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any, cast
+
+from execution import outputs
+from execution.rules.calls import Attempt, Result
+from execution.rules.flow import Check, Unstorable
+from execution.rules.records import Mark
+from plans import sandbox, secrets
+from plans.errors import BudgetExceeded
+from plans.format.references import paths
+from plans.tools import Ask, Call, Finish, OutcomeUnknown, Replan, Sleep, Tool, ToolContext, ToolError
+
+
+def guarded(work: Callable[[], Result]) -> Result:
+    try:
+        return work()
+    except BudgetExceeded as error:
+        return Result("budget", error.budget_id, message=str(error))
+    except ToolError as error:
+        return Result(
+            "cut_off" if isinstance(error, OutcomeUnknown) else "failed",
+            message=str(error),
+            mark=Mark.REPLAN if isinstance(error, Replan) else Mark.NONE,
+            permanent=error.permanent,
+            retry_after=error.retry_after,
+        )
+    except BaseException as error:  # A tool's `sys.exit()` too must fail its step rather than lose it.
+        return Result("failed", message=f"{type(error).__name__}: {error}".removesuffix(": "))
+
+
+def check(checks: Sequence[Check], context: ToolContext) -> Result:
+    return Result("done", [guarded(partial(_holds, each)) for each in checks])
+
+
+def _holds(check: Check) -> Result:
+    return Result("done", bool(sandbox.evaluate(check.expression)))
+
+
+def call(attempt: Attempt, context: ToolContext, plan_secrets: Collection[str]) -> Result:
+    """Make the call. No secret that the plan names, in this step or another, survives in what comes back."""
+    result = guarded(lambda: _call(attempt, context, plan_secrets))
+    if plan_secrets and result.message:
+        result.message = secrets.redact(result.message, context.namespace_id, plan_secrets)
+    return result
+
+
+def _call(attempt: Attempt, context: ToolContext, plan_secrets: Collection[str]) -> Result:
+    tool, args = cast(Tool, attempt.tool), attempt.args
+    if "secrets" in attempt.values:
+        names = {str(path.keys[0]) for path in paths(attempt.template) if path.root == "secrets"}
+        revealed = secrets.reveal(context.namespace_id, names, tool, args)
+        args = tool.resolve(attempt.template, attempt.values | {"secrets": revealed})
+    # A tool may change what it is given; other steps hold the same lists and mappings.
+    value, mark = tool.call(_copy(args), context), Mark.NONE
+    match value:
+        case Ask(kind, prompt, schema):
+            return Result(kind, schema, message=prompt)
+        case Sleep(until):
+            return Result("sleep", until)
+        case Finish(output):
+            value, mark = output, Mark.FINISH
+        case Call() if tool.delegates:
+            value, mark = asdict(value), Mark.CALL
+    try:
+        if plan_secrets:
+            value = secrets.redact(outputs.plain(value), context.namespace_id, plan_secrets)
+        value, stored = outputs.encode(value, context.run_id)
+    except Unstorable as error:
+        return Result("failed", message=f"The output of {attempt.key} {error}.", permanent=True)
+    return Result("done", value, stored, mark=mark)
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copy(each) for key, each in value.items()}
+    return [_copy(each) for each in value] if isinstance(value, list) else value

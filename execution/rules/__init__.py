@@ -1,0 +1,1 @@
+"""The scheduling rules: what runs next, given what has happened. No database, clock or thread is involved."""

@@ -1,0 +1,1 @@
+"""Running the web server, the worker and beat, together or apart."""

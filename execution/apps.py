@@ -8,5 +8,5 @@ class ExecutionConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these connects their receivers of events.
-        for name in "notices", "telemetry.event_log", "webhooks.outbox":
+        for name in "live.broadcast", "notices", "telemetry.event_log", "webhooks.outbox":
             import_module(f"execution.{name}")

@@ -3,8 +3,11 @@ import os
 from channels.routing import ProtocolTypeRouter
 from django.core.asgi import get_asgi_application
 
-from planner_site.assets import with_assets
-
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "planner_site.settings")
+django_application = get_asgi_application()
 
-application = ProtocolTypeRouter({"http": with_assets(get_asgi_application())})
+# Django must be set up before anything imports a model.
+from execution.live.socket import sockets  # noqa: E402
+from planner_site.assets import with_assets  # noqa: E402
+
+application = ProtocolTypeRouter({"http": with_assets(django_application), "websocket": sockets})

@@ -151,6 +151,10 @@ CONTENT_SECURITY_POLICY: dict[str, Any] = {
         **{name: ["'none'"] for name in ("base-uri", "frame-ancestors", "object-src")},
     }
 }
+if REDIS_URL:
+    CHANNEL_LAYERS = {
+        "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    }
 
 # --- Accounts
 LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"

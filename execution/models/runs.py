@@ -1,5 +1,6 @@
 """Runs and their steps."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -104,13 +105,14 @@ class Run(Recorded):
     def get_absolute_url(self) -> str:
         return f"/runs/{self.pk}/"
 
-    def steps(self) -> list["StepRun"]:
+    def steps(self, only: Sequence[str] = ()) -> list["StepRun"]:
         """Every step in the plan's order, each followed by its items and inner steps.
 
         A step gets its row when something first happens to it; until then it is here as an unsaved `pending` one.
+        `only` names the columns to read, for a list that needs no outputs.
         """
         rows: dict[str, list[StepRun]] = {step["id"]: [] for step in self.version.spec["steps"]}
-        for row in self.step_runs.order_by("pk"):
+        for row in (self.step_runs.only(*only) if only else self.step_runs).order_by("pk"):
             rows.setdefault(row.top, []).append(row)
         listed = []
         for step in self.version.spec["steps"]:

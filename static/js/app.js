@@ -66,3 +66,11 @@ htmx.onLoad((loaded) => {
   for (const time of loaded.querySelectorAll("time[datetime]")) time.title = new Date(time.dateTime).toLocaleString();
   for (const notice of document.querySelectorAll("#toasts .tone-ok")) setTimeout(() => notice.remove(), 6000);
 });
+
+// Refuse a file that is over its field's limit (in MB) before it is sent.
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[type=file][data-limit]")) return;
+  const large = [...target.files].find((file) => file.size > target.dataset.limit * 1e6);
+  target.setCustomValidity(large ? `${large.name} is over the limit of ${target.dataset.limit} MB.` : "");
+  target.reportValidity();
+});

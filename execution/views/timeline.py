@@ -1,0 +1,88 @@
+"""A run's steps as the page lists them, each with its bar on a shared time axis."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any
+
+from django.utils import timezone
+
+from execution.models import Run, StepRun
+
+Status = StepRun.Status
+#: Most in need of attention first. A step inside a loop has many rows, and the graph shows the first of these.
+_URGENCY = ["unknown", "failed", "waiting", "running", "pending", "completed", "cancelled", "skipped", "replaced"]
+_DONE = ["completed", "skipped", "failed", "unknown", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Line:
+    step: StepRun
+    description: str
+    #: Percentages of the axis; empty for a step that hasn't started.
+    left: str = ""
+    width: str = ""
+    seconds: float | None = None
+
+    @property
+    def depth(self) -> int:
+        return min(self.step.key.count(".") + self.step.key.count("["), 4)
+
+
+class Timeline:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.steps = _steps(run, run.last_seq)
+        self.counts = Counter(str(step.status) for step in self.steps)
+        self.total = len(self.steps) - self.counts["replaced"]
+        self.done = self.counts["completed"] + self.counts["skipped"]
+        self.start = min((step.started_at for step in self.steps if step.started_at), default=run.created_at)
+        # Hours at a gate must not squash the steps before it, so the axis ends with the last thing that happened.
+        moments = (step.finished_at or step.started_at or self.start for step in self.steps)
+        self.end: datetime = timezone.now() if self.counts["running"] else max(moments, default=self.start)
+        self.seconds = max((self.end - self.start).total_seconds(), 0.001)
+
+    def lines(self, steps: list[StepRun]) -> list[Line]:
+        descriptions = _descriptions(self.run.version.spec["steps"])
+        return [self._line(step, "" if step.key.endswith("]") else descriptions.get(step.step, "")) for step in steps]
+
+    def statuses(self) -> dict[str, str]:
+        """The status of each of the graph's nodes."""
+        own = (step for step in self.steps if step.key.rpartition(".")[2] == step.step)
+        return {step.step: step.status for step in sorted(own, key=lambda step: -_URGENCY.index(step.status))}
+
+    def tally(self) -> list[tuple[str, int]]:
+        return [(status, self.counts[status]) for status in _URGENCY if self.counts[status]]
+
+    def segments(self) -> list[tuple[str, int, int]]:
+        """The progress bar's parts: status, start and length, in steps."""
+        shown = [status for status in (*_DONE, "waiting", "running") if self.counts[status]]
+        lengths = [self.counts[status] for status in shown]
+        return list(zip(shown, accumulate(lengths, initial=0), lengths, strict=False))
+
+    def _line(self, step: StepRun, description: str) -> Line:
+        if step.started_at is None:
+            return Line(step, description)
+        seconds = max(((step.finished_at or self.end) - step.started_at).total_seconds(), 0)
+        width = max(100 * seconds / self.seconds, 1.5)
+        left = min(100 * (step.started_at - self.start).total_seconds() / self.seconds, 100 - width)
+        timed = step.finished_at or step.status == Status.RUNNING
+        return Line(step, description, f"{left:.2f}%", f"{width:.2f}%", seconds if timed else None)
+
+
+@lru_cache(maxsize=8)
+def _steps(run: Run, last_seq: int) -> list[StepRun]:
+    """Every change to a run adds an event, so all who watch it at the same event can share one reading."""
+    return run.steps(
+        only=["run", "key", "step", "tool", "status", "mark", "attempts", "cost", "started_at", "finished_at"]
+    )
+
+
+def _descriptions(steps: list[dict[str, Any]]) -> dict[str, str]:
+    found = {step["id"]: step.get("description", "") for step in steps}
+    for step in steps:
+        if step.get("steps"):
+            found |= _descriptions(step["steps"])
+    return found

@@ -1,11 +1,24 @@
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, re_path
 from django.views.generic import RedirectView
 
-from execution.views import lists
+from execution.views import approvals, controls, home, inbox, lists, runs, usage
 
 urlpatterns: list[URLPattern] = [
     # --- Home, runs, approvals and usage
+    path("", home.home, name="home"),
+    path("pulse/", inbox.pulse),
     path("runs/", lists.runs, name="runs"),
+    path("runs/<id>/", runs.run),
+    path("runs/<id>/step/", runs.step),
+    path("runs/<id>/output/", runs.output),
+    path("runs/<id>/file/", runs.file),
+    path("runs/<id>/rerun/", controls.rerun),
+    re_path(r"^runs/(?P<id>[^/]+)/(?P<verb>pause|resume|cancel|retry|skip|replan)/$", controls.control),
+    path("approvals/", approvals.inbox, name="inbox"),
+    path("approvals/decide/", approvals.decide_chosen, name="decide_chosen"),
+    path("approvals/<id>/", approvals.approval),
+    path("usage/", usage.usage, name="usage"),
+    path("usage/export/", usage.export, name="usage_export"),
     # --- Starting a run
     # --- Schedules and webhooks
     path("webhooks/", RedirectView.as_view(pattern_name="admin:execution_webhook_changelist")),

@@ -1,6 +1,7 @@
 """How states, amounts and values look on every page: `{% load ui %}`."""
 
 import json
+import re
 from datetime import datetime
 from decimal import Decimal
 from functools import cache
@@ -43,6 +44,9 @@ _LOOKS = {
     "replan": ("accent", "branch"),
     "budget": ("warn", "money"),
     "denied": ("bad", "cancelled"),
+    "done": ("ok", "completed"),
+    "retried": ("info", "refresh"),
+    "closed": ("neutral", "cancelled"),
     "expired": ("neutral", "clock"),
     "enabled": ("ok", "completed"),
     "disabled": ("neutral", "paused"),
@@ -50,6 +54,8 @@ _LOOKS = {
     "late": ("warn", "clock"),
     "review": ("warn", "eye"),
 }
+#: Characters that hide or reorder text, with which a value could look like another to its approver.
+_UNSEEN = re.compile("[\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]")
 # A remote image would tell its host who looked, and carry off whatever a model was talked into putting in its URL.
 _markdown = MarkdownIt("js-default").disable("image")
 
@@ -96,7 +102,7 @@ def text(data: Any, room: int | None = None) -> str:
 @register.filter
 def value(data: Any, room: int | None = None) -> SafeString:
     """Any value from a plan or a tool: inline if it is short, else in a box that scrolls."""
-    shown = text(data, room) or '""'
+    shown = _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text(data, room)) or '""'
     short = len(shown) <= 80 and "\n" not in shown
     return format_html('<code class="wrap">{}</code>' if short else '<pre tabindex="0">\n{}</pre>', shown)
 

@@ -22,6 +22,9 @@ onClick("body *", (target) => closeMenus(target.closest("[data-open]") ? null : 
 onClick("[data-open]", (button) => document.getElementById(button.dataset.open).showModal());
 onClick("[data-close]", (button) => button.closest("dialog").close());
 onClick("[data-dismiss]", (button) => button.closest(".notice").remove());
+onClick("[data-tick-all]", (all) => {
+  for (const box of document.getElementsByName(all.dataset.tickAll)) box.checked = all.checked;
+});
 onClick("[data-switch-theme]", () => {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   const other = system === "dark" ? "light" : "dark";
@@ -51,6 +54,9 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+// A toast can't be seen behind a dialog. The form keeps what was typed for when it is opened again.
+document.addEventListener("htmx:afterRequest", ({ target }) => target.closest("[data-closes]")?.closest("dialog").close());
 
 // A poll that fails tries again by itself; something that a person did must not fail in silence.
 for (const [name, text] of [

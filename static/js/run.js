@@ -141,4 +141,5 @@ setInterval(() => run.dataset.status === "running" && update(), 1000); // Bars a
 
 for (const time of feed.querySelectorAll("time")) time.textContent = clock.format(new Date(time.dateTime));
 openStep(new URLSearchParams(location.search).get("step") ?? location.hash.replace("#step-", ""));
+loadOpenSteps();
 connect();

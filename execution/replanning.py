@@ -97,8 +97,8 @@ def _adopt(run: Run, version: PlanVersion, changes: Changes) -> None:
         if step.id not in new.steps and not run.step_runs.filter(key=step.id).exists():
             run.step_runs.create(key=step.id, step=step.id, tool=step.tool or "", status="replaced")
     set_aside(run, run.step_runs.filter(status="replaced"), new.steps.keys())
+    changes.note("replan.completed", version.note, version=version.number, previous=run.version.number)
     run.version, run.replan_reason = version, ""
-    changes.note("replan.completed", version.note, version=version.number)
 
 
 def replace(run: Run, rows: Iterable[StepRun], changes: Changes) -> None:

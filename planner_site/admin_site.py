@@ -7,8 +7,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from plans.admin.base import administered
-from plans.views.kit import error_response
+from plans.views.kit import administered, error_response
 
 
 class PlannerAdminSite(admin.AdminSite):

@@ -7,15 +7,8 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from plans.events import audit
-from plans.models import Namespace, Role
-from plans.views.kit import actor_of
-
-
-def administered(request: HttpRequest) -> list[int]:
-    """The ids of the namespaces in which the user is an admin."""
-    if not request.user.is_authenticated:
-        return []
-    return [pk for pk, role in actor_of(request).roles.items() if role == Role.ADMIN]
+from plans.models import Namespace
+from plans.views.kit import actor_of, administered
 
 
 class AuditedAdmin(admin.ModelAdmin):

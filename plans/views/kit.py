@@ -117,6 +117,13 @@ def actor_of(request: HttpRequest) -> Actor:
     return request.actor
 
 
+def administered(request: HttpRequest) -> list[int]:
+    """The ids of the namespaces in which the user is an admin."""
+    if not request.user.is_authenticated:
+        return []
+    return [pk for pk, role in actor_of(request).roles.items() if role == Role.ADMIN]
+
+
 def _identify(request: PageRequest) -> None:
     actor = actor_of(request)
     request.namespaces = list(Namespace.objects.filter(pk__in=actor.roles))

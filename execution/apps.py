@@ -1,6 +1,7 @@
 from importlib import import_module
 
 from django.apps import AppConfig
+from django.conf import settings
 
 
 class ExecutionConfig(AppConfig):
@@ -10,3 +11,5 @@ class ExecutionConfig(AppConfig):
         # Importing these connects their receivers of events.
         for name in "live.broadcast", "notices", "telemetry.event_log", "webhooks.outbox":
             import_module(f"execution.{name}")
+        if settings.PLANNER_TRACING:
+            import_module("execution.telemetry.tracing")

@@ -17,6 +17,7 @@ from django.utils.text import Truncator
 
 from execution.models import Approval, Notice, Run
 from plans.events import recorded
+from plans.heartbeat import release_connection
 from plans.models import Event, Plan, Role
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ def send_due() -> None:
             continue
         try:
             mail = _mail_about(notice.subject)
+            release_connection()
             sent = mail and mail.send()
         except (OSError, ValueError) as error:
             log.warning("The mail to approvers about %s wasn't sent: %s", notice.subject, error)

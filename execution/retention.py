@@ -13,7 +13,7 @@ from django.utils import timezone
 from execution.models import Delivery, Notice, Retention, Run, Slot
 from plans.events import audit
 from plans.files import delete_run_files
-from plans.models import Event
+from plans.models import Budget, Event
 
 #: Runs in one transaction: on SQLite every other writer waits for it.
 BATCH = 50
@@ -45,6 +45,7 @@ def _prune_runs(namespace_id: int, cutoff: datetime) -> int:
     # What people did stays in the audit trail.
     Event.objects.filter(run_id__in=ids, actor="").delete()
     Notice.objects.filter(pk__in=ids).delete()
+    Budget.objects.filter(run_id__in=ids).delete()  # The ledger stays, or other budgets would forget what was spent.
     Run.objects.filter(pk__in=ids).only("pk").delete()
     return len(ids)
 

@@ -62,7 +62,7 @@ def run_step(plan: Plan, step_id: str, *, by: Actor, inputs: Inputs = None) -> R
     if step_id not in top:
         raise Invalid(Problem(f"The plan has no top-level step {step_id}.{suggestion(step_id, top)}", field="step_id"))
     latest = version.runs.filter(rehearsal=False).order_by("-created_at").first()
-    if latest and inputs and _completed(version, inputs) != latest.inputs:
+    if latest and inputs and completed_inputs(version, inputs) != latest.inputs:
         latest = None  # Results for other inputs are no results.
     earlier = records(latest, key__in=top) if latest else {}
     known = {key: each for key, each in earlier.items() if each.status in _SETTLED and each.mark != Mark.ABSENT}
@@ -87,7 +87,7 @@ def run_step(plan: Plan, step_id: str, *, by: Actor, inputs: Inputs = None) -> R
 
 def create_run(plan: Plan, version: PlanVersion, *, by: Actor, inputs: Inputs, **fields: Any) -> Run:
     run = Run(namespace_id=plan.namespace_id, plan=plan, version=version, created_by=by.user, **fields)
-    run.inputs, run.due_at = _completed(version, inputs), timezone.now()
+    run.inputs, run.due_at = completed_inputs(version, inputs), timezone.now()
     run.save(force_insert=True)
     nudge_driver(run.pk)
     return run
@@ -172,7 +172,7 @@ def _approved(plan: Plan, pinned: PlanVersion | None) -> PlanVersion:
     return approved_version(plan.pk, current)
 
 
-def _completed(version: PlanVersion, inputs: Inputs) -> dict[str, Any]:
+def completed_inputs(version: PlanVersion, inputs: Inputs) -> dict[str, Any]:
     try:
         return complete_inputs(version.graph.spec, outputs.plain(dict(inputs or {})))
     except FormatError as error:
@@ -184,6 +184,6 @@ def _completed(version: PlanVersion, inputs: Inputs) -> dict[str, Any]:
 def _repeated(plan: Plan, key: str, inputs: Inputs, rehearsal: bool) -> Run | None:
     # Excluding the empty key lets the database use the partial index.
     run = plan.runs.exclude(idempotency_key="").filter(idempotency_key=key).order_by().first()
-    if run and (run.rehearsal != rehearsal or run.inputs != _completed(run.version, inputs)):
+    if run and (run.rehearsal != rehearsal or run.inputs != completed_inputs(run.version, inputs)):
         raise Conflict("This idempotency key was already used, with other inputs.")
     return run

@@ -6,6 +6,7 @@ from celery import shared_task
 
 from execution import approvals, notices, retention
 from execution.engine.loop import Engine
+from execution.schedules import firing
 from execution.webhooks.sending import start_senders
 
 
@@ -18,6 +19,14 @@ def drive(run_id: str) -> None:
 @shared_task
 def expire_approvals() -> None:
     approvals.expire_approvals()
+
+
+@shared_task
+def fire_schedules(look_ahead: bool = True) -> None:
+    firing.fire_due()
+    # Beat's ticks fall anywhere in the minute. One more, set for the next due time, makes schedules punctual.
+    if look_ahead and (due_at := firing.due_soon()):
+        fire_schedules.apply_async((False,), eta=due_at)
 
 
 @shared_task

@@ -211,10 +211,11 @@ REST_FRAMEWORK = {
 }
 
 # --- Schedules, webhooks, mail and retention
+_PERIODS = {"fire_schedules": 5, "send_webhooks": 5, "mail_approvers": 5, "expire_approvals": 5, "prune_runs": 600}
 CELERY_BEAT_SCHEDULE |= {
     # A tick that has waited long in the queue is dropped: a later one does the same work.
     name: {"task": f"execution.tasks.{name}", "schedule": seconds, "options": {"expire_seconds": seconds * 6}}
-    for name, seconds in {"send_webhooks": 5, "mail_approvers": 5, "expire_approvals": 5, "prune_runs": 600}.items()
+    for name, seconds in _PERIODS.items()
 }
 EMAIL_URL = env.str("EMAIL_URL", "")
 if EMAIL_URL:
@@ -222,7 +223,10 @@ if EMAIL_URL:
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", "planner@localhost")
 
-# --- Logs
+# --- Logs and traces
+_exporter = env.str("OTEL_TRACES_EXPORTER", "").lower()
+_collector = env.str("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "") or env.str("OTEL_EXPORTER_OTLP_ENDPOINT", "")
+PLANNER_TRACING = ("otlp" in _exporter if _exporter else bool(_collector)) and not env.bool("OTEL_SDK_DISABLED", False)
 PLANNER_LOG_LEVEL = (env.str("PLANNER_LOG_LEVEL", "") or "WARNING").upper()
 PLANNER_LOG_FORMAT = (env.str("PLANNER_LOG_FORMAT", "") or "text").lower()
 LOGGING = {

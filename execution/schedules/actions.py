@@ -11,13 +11,13 @@ from django.db import transaction
 from django.utils.timezone import is_naive, now
 
 from execution.models import ScheduledPlan
+from execution.runs import completed_inputs
 from execution.schedules.cron import clean_cron, clean_zone, in_words, times_after
 from plans.access import Actor
 from plans.errors import Conflict, Invalid, NotFound
 from plans.events import audit
-from plans.format.inputs import complete_inputs
 from plans.format.previews import storable
-from plans.format.problems import FormatError, Problem
+from plans.format.problems import Problem
 from plans.models import Namespace, Plan, PlanVersion, Role
 
 GOAL_CHARACTERS = 10_000
@@ -193,10 +193,7 @@ def _clean_work(schedule: ScheduledPlan) -> None:
     if not isinstance(schedule.inputs, dict):
         raise Invalid(Problem("The inputs are a mapping from names to values.", field="inputs"))
     if schedule.version:
-        try:
-            complete_inputs(schedule.version.graph.spec, schedule.inputs)
-        except FormatError as error:
-            raise Invalid(*error.problems) from None
+        completed_inputs(schedule.version, schedule.inputs)
     elif schedule.inputs:
         raise Invalid(Problem("A plan that isn't drafted yet has no inputs: put them in the goal.", field="inputs"))
 

@@ -8,11 +8,14 @@ from plans.format.problems import Problem, suggestion
 DEFAULT = ["plan.completed", "plan.failed"]
 
 _FAMILIES = {
-    "plan": "started completed failed cancelled created edited approved rejected commented",
-    "step": "started completed failed skipped retrying waiting cancelled unknown",
+    "plan": "started completed failed cancelled created drafted drafting_failed asked edited approved rejected commented",
+    "step": "started completed failed skipped retrying waiting cancelled replaced unknown",
     "approval": "requested granted denied",
-    "replan": "started completed",
-    "budget": "warning exceeded",
+    "run": "waiting paused resumed",
+    "replan": "requested started completed failed",
+    "budget": "warning exceeded set raised deleted",
+    "member": "added changed removed",
+    "admin": "added changed deleted",
     "schedule": "created changed enabled disabled deleted skipped missed failed review",
     "webhook": "created changed deleted",
 }

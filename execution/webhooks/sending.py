@@ -19,6 +19,7 @@ from execution.webhooks.outbox import message_of
 from execution.webhooks.signing import signed_headers
 from plans import outbound
 from plans.access import Actor
+from plans.heartbeat import release_connection
 from plans.models import Event, Role
 from plans.tools import ToolError
 
@@ -103,8 +104,7 @@ def _serve(webhook_id: int, wake: threading.Event) -> None:
 
 
 def _attempt(delivery: Delivery, back_off: tuple[int, ...]) -> None:
-    if not connection.in_atomic_block:
-        connection.close()  # Receivers that hang must not use up the database's connections.
+    release_connection()  # Receivers that hang must not use up the database's connections.
     began, entry = time.monotonic(), {"at": timezone.now().isoformat()}
     result, retry_after = _post(delivery)
     status, due_at = Delivery.Status.FAILED, None

@@ -6,6 +6,9 @@ from datetime import timedelta
 from typing import Literal
 from uuid import uuid4
 
+import httpx2
+from cryptography.fernet import InvalidToken
+from django.apps import apps
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -18,6 +21,8 @@ from kombu.exceptions import OperationalError
 from execution.models import ScheduledPlan, Worker
 from planner_site.celery import app
 from planner_site.database import is_behind
+from plans.llm.endpoints import Endpoint, find_endpoint
+from plans.models.fields import EncryptedText
 from plans.tools.registry import installed
 
 
@@ -32,7 +37,7 @@ def database() -> Finding:
     where = f"{connection.display_name}, {connection.settings_dict['NAME']}"
     try:
         if is_behind():
-            return Finding("failed", f"{where}: not migrated. Run `planner migrate`.")
+            return Finding("failed", f"{where}: not set up, or out of date. Run `planner serve` or `planner migrate`.")
     except DatabaseError as error:
         return Finding("failed", f"{where}: {error}")
     return Finding("ok", where)
@@ -87,3 +92,41 @@ def mail() -> Finding:
             return Finding("ok", where)
     except OSError as error:
         return Finding("failed", f"{where}: {error}")
+
+
+def secrets() -> Finding:
+    for kind in apps.get_models():
+        if columns := [field.name for field in kind._meta.fields if isinstance(field, EncryptedText)]:
+            try:
+                list(kind._default_manager.values_list(*columns))
+            except InvalidToken:
+                name = kind._meta.verbose_name_plural
+                return Finding("failed", f"The stored {name} were encrypted with another secret key. Put it back.")
+    return Finding("ok", "The secret key decrypts all that is stored.")
+
+
+def model() -> Finding:
+    endpoints = dict.fromkeys(filter(None, (find_endpoint("plan"), find_endpoint("step"))))
+    if not endpoints:
+        return Finding("warning", "None is set up, so goals can't be drafted. Set OPENAI_API_KEY or OPENAI_BASE_URL.")
+    findings = [_serves(endpoint) for endpoint in endpoints]
+    worst = min((each.status for each in findings), key=["failed", "warning", "ok"].index)
+    return Finding(worst, " ".join(each.detail for each in findings))
+
+
+def _serves(endpoint: Endpoint) -> Finding:
+    """Ask for the server's list of models, which costs nothing and so needs no budget."""
+    headers = {"Authorization": f"Bearer {endpoint.api_key or 'none'}"}
+    try:
+        reply = httpx2.get(f"{endpoint.base_url.rstrip('/')}/models", headers=headers, timeout=10)
+    except (httpx2.LocalProtocolError, UnicodeError):  # Their text would quote the key.
+        return Finding("failed", f"The API key for {endpoint} has characters that no key has.")
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        return Finding("failed", f"{endpoint} can't be reached: {error}.")
+    if reply.status_code == 401:
+        return Finding("failed", f"{endpoint} refuses the API key.")
+    if not reply.is_success:
+        return Finding("warning", f"{endpoint} answers, but with {reply.status_code} when asked for its models.")
+    if endpoint.name not in reply.text:
+        return Finding("warning", f"{endpoint} isn't among the models that its server lists.")
+    return Finding("ok", f"{endpoint}.")

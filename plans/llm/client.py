@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from plans.budgets.ledger import Claim
 from plans.budgets.spending import Payer, reserved
 from plans.format.previews import storable
+from plans.llm.calls import observed
 from plans.llm.dialects import Dialect
 from plans.llm.endpoints import Endpoint, ModelRole, endpoint_for, find_endpoint
 from plans.llm.errors import ModelError, Unserved
@@ -106,7 +107,7 @@ def _call(
 ) -> "Reply":
     from plans.llm.wire import send
 
-    with reserved(payer, claim) as charge:
+    with reserved(payer, claim) as charge, observed(charge, endpoint.base_url) as call:
         body[cap_name] = charge.output_tokens
         charge.estimated = True  # If the reply is lost, the whole reservation stands.
         try:
@@ -115,6 +116,7 @@ def _call(
             charge.tokens, charge.cost = 0, Decimal(0)
             raise
         _price(charge, reply, endpoint, body["messages"])
+        call.finish_reason = reply.finish_reason
     return reply
 
 

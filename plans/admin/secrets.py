@@ -24,7 +24,9 @@ class WriteOnlyForm(forms.ModelForm):
         field = self.fields[self.write_only]
         field.widget = forms.PasswordInput(attrs={"size": 70, "autocomplete": "new-password"})
         field.required = self.instance._state.adding
-        field.help_text = f"{field.help_text} It is stored encrypted and never shown again; empty keeps the present one."
+        field.help_text = (
+            f"{field.help_text} It is stored encrypted and never shown again; empty keeps the present one."
+        )
 
     def clean(self) -> dict[str, Any] | None:
         if self.cleaned_data.get(self.write_only) == "":
@@ -37,7 +39,9 @@ class SecretForm(WriteOnlyForm):
 
     def clean_value(self) -> str:
         if 0 < len(value := self.cleaned_data["value"]) < SHORTEST:
-            raise forms.ValidationError(f"Use {SHORTEST} characters or more: it is hidden wherever it occurs in a text.")
+            raise forms.ValidationError(
+                f"Use {SHORTEST} characters or more: it is hidden wherever it occurs in a text."
+            )
         return value
 
     def clean(self) -> dict[str, Any] | None:

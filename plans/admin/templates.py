@@ -1,6 +1,5 @@
 """Templates, edited as YAML and checked like any plan."""
 
-from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -18,7 +17,9 @@ class TemplateForm(forms.ModelForm):
     source = forms.CharField(
         label="Plan",
         strip=False,
-        widget=forms.Textarea(attrs={"rows": 30, "cols": 110, "spellcheck": "false", "style": "font-family: monospace"}),
+        widget=forms.Textarea(
+            attrs={"rows": 30, "cols": 110, "spellcheck": "false", "style": "font-family: monospace"}
+        ),
         help_text="YAML or JSON. It may name commands, databases and secrets that are registered only later.",
     )
 

@@ -14,11 +14,13 @@ MISSING = frozenset(["", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", 
 
 _MONEY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
 _DRESSED = re.compile(
-    rf"(\()?([-+−]?) ?(?:{_MONEY} ?)?([-−]?)([\d.,][\d.,'’ ]*?(?:[eE][-+]?\d{{1,3}})?) ?(%|{_MONEY})?(-?)(?(1)\))"
+    rf"(?P<bracket>\()?(?P<sign>[-+−]?) ?(?:{_MONEY} ?)?(?P<inner>[-−]?)"
+    rf"(?P<digits>[\d.,][\d.,'’ ]*?(?:[eE][-+]?\d{{1,3}})?) ?(?P<unit>%|{_MONEY})?(?P<last>-?)(?(bracket)\))"
 )
 _BARE = {
     mark: re.compile(
-        rf"(?:0|[1-9]\d{{0,40}}|[1-9]\d{{0,2}}(?:[{group}'’ ]\d\d\d?)*[{group}'’ ]\d{{3}}|(?=[{mark}]))(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?",
+        rf"(?:0|[1-9]\d{{0,40}}|[1-9]\d{{0,2}}(?:[{group}'’ ]\d{{3}})+|(?=[{mark}]))"
+        rf"(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?",
         re.ASCII,
     )
     for mark, group in (".,", ",.")
@@ -65,10 +67,10 @@ def number(text: str, mark: str) -> int | float | None:
     sign, percent = 1, False
     if not _BARE[mark].fullmatch(text):
         dressed = len(text) < 60 and _DRESSED.fullmatch(unicodedata.normalize("NFKC", text))
-        if not dressed or not _BARE[mark].fullmatch(dressed[4]) or re.fullmatch(r"\+[\d ]{8,}", text):
+        if not dressed or not _BARE[mark].fullmatch(dressed["digits"]) or re.fullmatch(r"\+[\d ]{8,}", text):
             return None
-        sign = -1 if dressed[1] or dressed[2].strip("+") or dressed[3] or dressed[6] else 1
-        text, percent = dressed[4], dressed[5] == "%"
+        sign = -1 if dressed["bracket"] or dressed["sign"].strip("+") or dressed["inner"] or dressed["last"] else 1
+        text, percent = dressed["digits"], dressed["unit"] == "%"
     if not text.isdigit():
         text = re.sub(rf"[^\d{mark}eE+-]", "", text).replace(",", ".")
     try:

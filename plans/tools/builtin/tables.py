@@ -86,7 +86,7 @@ def chart(
     kind: Literal["bar", "line"] = "bar",
     path: Annotated[str, Field(pattern=r"\.svg$")] = "chart.svg",
 ) -> Written:
-    """Draw a chart as an SVG file in the run's folder. `values` has a number for each label, or is {series: numbers}."""
+    """Draw a chart as an SVG file of the run. `values` has a number for each label, or is {series: numbers}."""
     series = values if isinstance(values, dict) else {"values": values}
     if not 1 <= len(series) <= len(charts.COLOURS):
         raise ToolError(f"A chart has 1 to {len(charts.COLOURS)} series.", permanent=True)

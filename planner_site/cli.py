@@ -12,7 +12,7 @@ COMMANDS = Path(__file__).parent / "management" / "commands"
 GROUPS = {
     "Start here": "serve run",
     "Plans": "plan import ltp list status validate estimate optimize diagram export templates",
-    "Decisions": "approve deny",
+    "Decisions": "approvals approve deny",
     "Runs": "execute execute-step watch cancel replan history",
     "Accounts": "adduser token",
 }
@@ -20,6 +20,7 @@ GROUPS = {
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "planner_site.settings")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     words = sys.argv[1:]
     if words in ([], ["-h"], ["--help"], ["help"]):
         print(overview())

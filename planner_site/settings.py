@@ -10,6 +10,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_dir
 
+from planner_site import __version__
 from planner_site.home import secret_key
 
 env = environ.Env()
@@ -75,6 +76,7 @@ INSTALLED_APPS = [
     "django_celery_beat",
     "django_htmx",
     "rest_framework",
+    "drf_spectacular_sidecar",
 ]
 
 # --- Database, broker and files
@@ -207,7 +209,18 @@ REST_FRAMEWORK = {
     "DEFAULT_METADATA_CLASS": None,
     "EXCEPTION_HANDLER": "planner_site.api.errors.as_reply",
     "URL_FORMAT_OVERRIDE": None,
-    "SCHEMA_COERCE_PATH_PK": False,
+    "DEFAULT_SCHEMA_CLASS": "planner_site.api.reference.ContractSchema",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Planner API",
+    "DESCRIPTION": "Turn a goal into a plan, approve it, and run it. Press Authorize and paste a token to try calls.",
+    "VERSION": __version__,
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "POSTPROCESSING_HOOKS": [],
+    "COMPONENT_SPLIT_REQUEST": True,
 }
 
 # --- Schedules, webhooks, mail and retention

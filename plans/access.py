@@ -64,9 +64,9 @@ class Actor:
             raise NotFound(f"You belong to no namespace{f' called {name}' if name else ''}.")
         return found or mine[0]
 
-    def visible(self, rows: QuerySet[M]) -> QuerySet[M]:
-        """Narrow rows that have a namespace to the actor's."""
-        return rows.filter(namespace_id__in=list(self.roles))
+    def visible(self, rows: QuerySet[M], namespace: str | None = None) -> QuerySet[M]:
+        """Narrow rows that have a namespace to the actor's, or to the one of them with this name."""
+        return rows.filter(namespace_id__in=[self.namespace(namespace).pk] if namespace else list(self.roles))
 
     def find(self, rows: QuerySet[M], id: object) -> M:
         """One visible row, by its id or by the first characters of a UUID."""

@@ -9,7 +9,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from plans.access import Actor
-from plans.errors import Conflict, Invalid
+from plans.errors import Conflict, Invalid, NotFound
 from plans.events import audit
 from plans.format.problems import FormatError, Problem
 from plans.format.spec import parse, walk
@@ -109,6 +109,15 @@ def duplicate_plan(plan: Plan, *, by: Actor) -> Plan:
     if plan.current is None:
         raise Conflict("This plan has no steps to copy yet.")
     return create_plan(plan.namespace, plan.current.spec, by=by, lenient=True, note=f"A copy of plan {plan.pk}.")
+
+
+def version_of(plan: Plan, number: int | None = None) -> PlanVersion:
+    """The version with this number, or else the current one."""
+    if number is None and plan.current is None:
+        raise Conflict(f"This plan has no steps yet: it is {plan.status}. {plan.error}".strip())
+    if version := plan.current if number is None else plan.versions.filter(number=number).first():
+        return version
+    raise NotFound(f"The plan has no version {number}.")
 
 
 def authors_of(version: PlanVersion) -> set[int | None]:

@@ -25,14 +25,15 @@ def templates_for(namespace: Namespace, *, examples: bool | None = None) -> list
     return [row for row in by_name.values() if row.enabled and examples in (None, row.example)]
 
 
-def plan_from_template(namespace: Namespace, name: str, *, by: Actor) -> Plan:
+def plan_from_template(namespace: Namespace, name: str, *, by: Actor, goal: str = "") -> Plan:
     """Make a draft. If it needs a command or database that isn't registered, the draft's errors say so."""
     by.require(Role.AUTHOR, namespace.pk)
     known = {row.name: row for row in templates_for(namespace)}
     if name not in known:
         raise NotFound(Problem(f"There is no template {name}.{suggestion(str(name), known)}", field="template"))
     origin, note = PlanVersion.Origin.TEMPLATE, f"From the template {name}."
-    return create_plan(namespace, known[name].spec, by=by, origin=origin, lenient=True, note=note)
+    spec = known[name].spec | ({"goal": goal} if goal else {})
+    return create_plan(namespace, spec, by=by, origin=origin, lenient=True, note=note)
 
 
 @transaction.atomic

@@ -7,27 +7,42 @@ from typing import Any, cast
 
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
-from rest_framework import serializers
+from rest_framework import serializers as fields
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from plans.access import Actor
 from plans.format.problems import suggestion
+from plans.models import Role
+
+LONGEST_WAIT = 600
 
 
-class Body(serializers.Serializer[Any]):
+class Body(fields.Serializer[Any]):
     """A request's JSON. A misspelt field is refused: ignoring `max_costs` would leave someone without a limit."""
 
     def to_internal_value(self, data: Any) -> Any:
         if unknown := [name for name in data if name not in self.fields][:20]:
             faults = {name[:100]: f"There is no such field.{suggestion(name[:100], self.fields)}" for name in unknown}
-            raise serializers.ValidationError(faults)
+            raise fields.ValidationError(faults)
         return super().to_internal_value(data)
 
 
-class Query(serializers.Serializer[Any]):
+class Query(fields.Serializer[Any]):
     """A request's query string."""
+
+
+class Waiting(Query):
+    wait = fields.FloatField(
+        min_value=0,
+        default=0,
+        help_text=f"Hold the reply for up to this many seconds (cut to {LONGEST_WAIT}), until the work is no longer "
+        "drafting, queued or running.",
+    )
+
+    def validate_wait(self, seconds: float) -> float:
+        return min(seconds, LONGEST_WAIT) if seconds > 0 else 0
 
 
 class Resource(ViewSet):
@@ -35,13 +50,24 @@ class Resource(ViewSet):
     lookup_value_regex = "[^/]+"
     #: The rows that the id in a path names.
     rows: QuerySet[Any]
+    #: The role that it takes to read them.
+    reader = Role.VIEWER
 
     @property
     def by(self) -> Actor:
         return cast(Actor, self.request.auth)
 
     def found(self) -> Any:
-        return self.by.find(self.rows.all(), self.kwargs["id"])
+        row = self.by.find(self.rows, self.kwargs["id"])
+        self.by.require(self.reader, row.serializable_value("namespace"))
+        return row
+
+    def listed(self, namespace: str) -> QuerySet[Any]:
+        """The rows of one namespace, or of all that the caller may read them in."""
+        if namespace:
+            self.by.require(self.reader, chosen := self.by.namespace(namespace).pk)
+            return self.rows.filter(namespace=chosen)
+        return self.rows.filter(namespace__in=[each for each in self.by.roles if self.by.has(self.reader, each)])
 
 
 @dataclass(frozen=True)
@@ -49,28 +75,30 @@ class Contract:
     body: type[Body] | None
     query: type[Query] | None
     status: int
+    #: It honours `Idempotency-Key`.
+    idempotent: bool
 
 
 def operation(
-    *, body: type[Body] | None = None, query: type[Query] | None = None, status: int = 200
+    *, body: type[Body] | None = None, query: type[Query] | None = None, status: int = 200, idempotent: bool = False
 ) -> Callable[[Callable[..., Any]], Any]:
     """Hand a view its checked fields as arguments and send what it returns. The reference is made from the same."""
 
     def decorate(view: Callable[..., Any]) -> Any:
         @wraps(view)
         def handle(self: Resource, request: Request, **path: str) -> HttpResponseBase:
-            fields = _checked(query, request.query_params.dict()) if query else {}
-            fields |= _checked(body, request.data) if body else {}
-            reply = view(self, **fields)
+            given = _checked(query, request.query_params.dict()) if query else {}
+            given |= _checked(body, request.data) if body else {}
+            reply = view(self, **given)
             return reply if isinstance(reply, HttpResponseBase) else Response(reply, status)
 
-        handle.contract = Contract(body, query, status)  # type: ignore[attr-defined]
+        handle.contract = Contract(body, query, status, idempotent)  # type: ignore[attr-defined]
         return handle
 
     return decorate
 
 
-def _checked(shape: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
+def _checked(shape: type[fields.Serializer[Any]], data: Any) -> dict[str, Any]:
     checked = shape(data=data)
     checked.is_valid(raise_exception=True)
     return dict(checked.validated_data)

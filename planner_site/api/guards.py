@@ -1,10 +1,11 @@
 """Who is calling, and how often."""
 
 import time
+from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
-from django.core.cache import cache
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
@@ -25,11 +26,18 @@ def bearer(authorization: str) -> Actor:
 
 
 def within_rate(actor: Actor) -> bool:
-    """Count a call against this minute. DRF's own throttle stores every call's time, which is slow at our rates."""
-    if not settings.PLANNER_API_RATE:
-        return True
-    key = f"rate:{actor.user and actor.user.pk}:{time.time() // 60}"
-    return cache.add(key, 1, timeout=120) or cache.incr(key) <= settings.PLANNER_API_RATE
+    """Count a call against this minute.
+
+    The count is this process's own, so the API outlives Redis. DRF's throttle would store the time of every call.
+    """
+    calls = _calls_in(time.time() // 60)
+    calls[actor.name] += 1
+    return not 0 < settings.PLANNER_API_RATE < calls[actor.name]
+
+
+@lru_cache(maxsize=1)
+def _calls_in(minute: float) -> Counter[str]:
+    return Counter()
 
 
 class BearerToken(BaseAuthentication):

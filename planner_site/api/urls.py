@@ -1,11 +1,41 @@
-from django.urls import re_path
+from csp.decorators import csp_update
+from django.urls import path, re_path
+from django.views.generic import TemplateView
+from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.routers import SimpleRouter
 
-from planner_site.api import plans
+from planner_site.api import accounts, approvals, budgets, execute, library, plans, review, runs, schedules, webhooks
 from planner_site.api.errors import no_such_route
 
 router = SimpleRouter()
-router.register("plans", plans.Plans, "plan")
+for prefix, resource in [
+    ("runs", runs.Runs),
+    ("plans", review.Review),  # Before the next, whose `plans/ID/` would take `plans/validate/`.
+    ("plans", plans.Plans),
+    ("execute", execute.Execute),
+    ("approvals", approvals.Approvals),
+    ("budgets", budgets.Budgets),
+    ("charges", budgets.Charges),
+    ("schedules", schedules.Schedules),
+    ("webhooks", webhooks.Webhooks),
+    ("deliveries", webhooks.Deliveries),
+    ("templates", library.Templates),
+    ("tools", library.Tools),
+    ("files", library.Files),
+    ("audit", review.Audit),
+    ("me", accounts.Me),
+    ("tokens", accounts.Tokens),
+    ("members", accounts.Members),
+]:
+    router.register(prefix, resource, resource.__name__.lower())
+
+# The reference's stylesheet holds its icons.
+reference = csp_update({"img-src": ["'self'", "data:"]})(TemplateView.as_view(template_name="api/reference.html"))
 
 app_name = "api"
-urlpatterns = [*router.urls, re_path("", no_such_route)]
+urlpatterns = [
+    *router.urls,
+    path("schema/", SpectacularJSONAPIView.as_view(throttle_classes=[]), name="schema"),
+    path("docs/", reference, name="docs"),
+    re_path("", no_such_route),
+]

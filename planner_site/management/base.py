@@ -2,9 +2,9 @@
 
 import json
 import sys
-from argparse import ArgumentParser
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextlib import redirect_stdout
+from typing import Any, NoReturn, TypeVar
 
 from django.core.management.base import BaseCommand, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
@@ -14,6 +14,7 @@ from planner_site.database import prepare_database
 from planner_site.terminal.text import plain
 from plans.access import Actor
 from plans.errors import Refusal
+from plans.format.problems import FormatError
 
 T = TypeVar("T")
 
@@ -45,9 +46,11 @@ class PlannerCommand(BaseCommand):
         try:
             if self.needs_database:
                 prepare_database()
-            super().execute(*args, **options)
-        except Refusal as refusal:
-            self.fail(refusal)
+            # What a tool prints must not get into the result; `self.stdout` still is the real one.
+            with redirect_stdout(sys.stderr if self.reports else sys.stdout):
+                super().execute(*args, **options)
+        except (Refusal, FormatError) as refusal:
+            self.fail(Refusal(*refusal.problems))
         except OperationalError as error:
             self.fail(Refusal(f"The database can't be used: {error}"))
         except KeyboardInterrupt:
@@ -61,12 +64,16 @@ class PlannerCommand(BaseCommand):
         """Tell the person something that isn't the result, so it goes to stderr."""
         self.stderr.write(plain(text), style_func=str)
 
-    def fail(self, refusal: Refusal) -> None:
+    def ask(self, question: str) -> str | None:
+        """A line from the person at the terminal; None if there is nobody."""
+        if not sys.stdin.isatty():
+            return None
+        self.stderr.write(f"{plain(question)} ", style_func=str, ending="")
+        self.stderr.flush()
+        return answer.strip() if (answer := sys.stdin.readline()) else None
+
+    def fail(self, refusal: Refusal) -> NoReturn:
         if self.json:
             self.report({"errors": [problem.as_dict() for problem in refusal.problems]}, str)
         self.stderr.write(plain(str(refusal)))
         sys.exit(1)
-
-
-def add_namespace(parser: ArgumentParser, help: str = "The namespace, if not `default`.") -> None:
-    parser.add_argument("--namespace", "-n", help=help)

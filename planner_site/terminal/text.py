@@ -23,3 +23,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [[name.upper() for name in header], *([line(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def short(id: object) -> str:
+    """The start of an id, which every command takes in place of the whole."""
+    return str(id)[:8]

@@ -20,5 +20,6 @@ from plans.models.memory import KeyValue as KeyValue
 from plans.models.plans import Plan as Plan
 from plans.models.plans import PlanVersion as PlanVersion
 from plans.models.plans import Step as Step
+from plans.models.receipts import Receipt as Receipt
 from plans.models.secrets import Secret as Secret
 from plans.models.templates import PlanTemplate as PlanTemplate

@@ -56,7 +56,7 @@ def tool(function: Any = None, /, *, name: str | None = None, **traits: Any) -> 
     return declare(function) if function else declare
 
 
-class _WithoutTitles(GenerateJsonSchema):
+class WithoutTitles(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
@@ -88,7 +88,7 @@ def from_function(function: Callable[..., Any], name: str, **traits: Any) -> Too
             raise ToolError(str(refusal), permanent=True) from None
         return asyncio.run(result) if inspect.iscoroutine(result) else result
 
-    parameters = model.model_json_schema(schema_generator=_WithoutTitles)
+    parameters = model.model_json_schema(schema_generator=WithoutTitles)
     del parameters["title"]
     description = inspect.getdoc(function) or name.replace("_", " ")
     returns = _schema_of(hints.get("return", Any))
@@ -97,6 +97,6 @@ def from_function(function: Callable[..., Any], name: str, **traits: Any) -> Too
 
 def _schema_of(annotation: Any) -> dict[str, Any] | None:
     try:
-        return TypeAdapter(annotation).json_schema(schema_generator=_WithoutTitles, mode="serialization") or None
+        return TypeAdapter(annotation).json_schema(schema_generator=WithoutTitles, mode="serialization") or None
     except PydanticUserError:
         return None  # A type that JSON Schema can't describe; the output is still checked when it is stored.

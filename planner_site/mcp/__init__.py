@@ -1,0 +1,1 @@
+"""The MCP server. Only `http` may be imported at start-up: the rest loads the slow `mcp` package."""

@@ -1,0 +1,54 @@
+"""Runs as text."""
+
+import json
+from typing import Any
+
+from planner_site.presenters.runs import ApprovalData, RunData, StepData
+from planner_site.terminal.text import line, short, table
+from plans.format.previews import preview
+from plans.models import Event
+
+_MARKS = {"started": "▸", "completed": "✓", "granted": "✓", "failed": "✗", "denied": "✗", "requested": "?"}
+
+
+def show_event(event: Event) -> str:
+    happening = event.type.rpartition(".")[2]
+    if event.type.startswith("step.") and not event.message:
+        told = _brief(event.data["output"]) if "output" in event.data else happening
+    else:
+        told = event.message or event.type
+    return line(f"{_MARKS.get(happening, '·')} {event.step_id}{':' if event.step_id else ''} {told}", 160)
+
+
+def show_answer(run: RunData) -> str:
+    return run["answer"] or show_value(run["output"])
+
+
+def show_value(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def show_steps(run: RunData) -> str:
+    spent = f", ${run['cost']:.4f} and {run['tokens']:,} tokens" if run["tokens"] else ""
+    rows = [(step["id"], step["status"], step["tool"] or "group", _result(step)) for step in run["steps"]]
+    parts = [f"Run {short(run['id'])}, {run['status']}{spent}", table(["step", "status", "tool", "result"], rows)]
+    parts += [show_approval(each) for each in run["approvals"]]
+    if ending := run["error"] or (run["status"] == "completed" and show_answer(run)):
+        parts.append(ending)
+    return "\n\n".join([*parts, run["url"]])
+
+
+def show_approval(approval: ApprovalData) -> str:
+    about = f" at {approval['step_id']}" if approval["step_id"] else ""
+    lines = [f"Approval {short(approval['id'])} ({approval['kind']}){about}: {line(approval['reason'], 2000)}"]
+    if approval["args"]:
+        lines.append(f"{approval['tool'] or ''} {show_value(approval['args'])}".strip())
+    return "\n".join([*lines, approval["url"]])
+
+
+def _result(step: StepData) -> str:
+    return step["error"] or (_brief(step["output"]) if step["status"] == "completed" else "")
+
+
+def _brief(value: Any) -> str:
+    return json.dumps(preview(value, 200), ensure_ascii=False)

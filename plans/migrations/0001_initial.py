@@ -244,6 +244,17 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(help_text='The version under review or approved.', null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='plans.planversion'),
         ),
         migrations.CreateModel(
+            name='Receipt',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(help_text='A digest of the route and the key.', max_length=64)),
+                ('request', models.CharField(help_text='A digest of the body.', max_length=64)),
+                ('made', models.CharField(blank=True, help_text='The id of what the first call made.', max_length=36)),
+                ('created_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ('user', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Secret',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -452,6 +463,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='plan',
             index=models.Index(fields=['namespace', 'status', '-created_at'], name='plans_plan_namespa_066416_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='receipt',
+            constraint=models.UniqueConstraint(fields=('user', 'key'), name='one_receipt_per_key'),
         ),
         migrations.AddConstraint(
             model_name='secret',

@@ -2,7 +2,6 @@
 
 from plans.access import Actor
 from plans.errors import Invalid
-from plans.format.loading import decode
 from plans.format.problems import FormatError, Problem
 from plans.importers import read_source
 from plans.models import Namespace, Plan, Role
@@ -20,8 +19,7 @@ def import_plan(namespace: Namespace, source: str | bytes, *, by: Actor, format:
     foreign = read.format in ("portia", "ltp")
     if any(not foreign or problem.field != "tool" for problem in read.problems):
         raise Invalid(*read.problems)
-    kept = {"source": decode(source), "source_format": read.format, "source_lines": read.lines}
-    return create_plan(namespace, read.spec, by=by, origin=Origin.IMPORTED, lenient=foreign, **kept)
+    return create_plan(namespace, read.spec, by=by, origin=Origin.IMPORTED, lenient=foreign, **read.columns(source))
 
 
 def validate_source(namespace: Namespace, source: str | bytes, format: str | None = None) -> list[Problem]:

@@ -134,6 +134,8 @@ class _Builder:
         into = self.stack[-1]
         lines, into.depth = self.entries[id(into.value)], max(into.depth, depth + 1)
         if isinstance(into.value, list):
+            if len(lines) == limits.STEPS and len(self.stack) == 3 and self.stack[1].key == "steps":
+                raise FormatError(Problem(f"A plan holds at most {limits.STEPS:,} steps.", field="steps", line=line))
             lines[len(into.value)] = line
             into.value.append(value)
         elif into.key is None:
@@ -210,15 +212,11 @@ def _yaml_problem(error: Any, text: str) -> Problem:
 
 def load_json(text: str) -> Document:
     """JSON, with the comments and trailing commas that people leave in it."""
-    for extra in (_COMMENT, _LAST_COMMA):
-        text = extra.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
-    try:
-        json.loads(text, parse_int=str)
-    except json.JSONDecodeError as error:
-        message = f"This is not valid JSON: {error.msg.removesuffix(' at')}."
-        raise FormatError(Problem(message, line=error.lineno, column=error.colno)) from None
-    except RecursionError:
-        pass  # The builder refuses it, with the line, before it comes to anything unchecked.
+    if _json_problem(text):
+        for extra in (_COMMENT, _LAST_COMMA):
+            text = extra.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+        if problem := _json_problem(text):
+            raise FormatError(problem)
     built, line = _Builder(), 1
     for found in _TOKEN.finditer(text):
         token = found[0]
@@ -231,6 +229,17 @@ def load_json(text: str) -> Document:
         else:
             built.scalar(_json_scalar(token, line), len(token), line)
     return built.document()
+
+
+def _json_problem(text: str) -> Problem | None:
+    try:
+        json.loads(text, parse_int=str)
+    except json.JSONDecodeError as error:
+        message = f"This is not valid JSON: {error.msg.removesuffix(' at')}."
+        return Problem(message, line=error.lineno, column=error.colno)
+    except RecursionError:
+        pass  # The builder refuses it, with the line, before it comes to anything unchecked.
+    return None
 
 
 def _json_scalar(token: str, line: int) -> Any:

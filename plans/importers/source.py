@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from plans.format.loading import decode
 from plans.format.problems import FormatError, Problem
 from plans.format.spec import parse
 from plans.format.tooling import ToolSpec
@@ -18,6 +19,10 @@ class Source:
     lines: dict[str, int]
     #: Everything that stops the plan from running, with lines.
     problems: list[Problem]
+
+    def columns(self, source: str | bytes) -> dict[str, Any]:
+        """What a version keeps of the text that it was read from."""
+        return {"source": decode(source), "source_format": self.format, "source_lines": self.lines}
 
     @classmethod
     def compiled(cls, spec: dict[str, Any], format: str, lines: dict[str, int], tools: Mapping[str, ToolSpec]) -> Self:

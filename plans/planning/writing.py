@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from plans.errors import BudgetExceeded
-from plans.format.problems import Problem
+from plans.format.problems import FormatError, Problem
 from plans.format.tooling import ToolSpec
 from plans.format.validation import check
+from plans.importers import read_source
 from plans.learning import Similar, similar_plans
 from plans.llm.errors import ModelError
+from plans.llm.prompts import prompt
 from plans.llm.structured import converse
 from plans.llm.text import compact
 from plans.models import Drafting
@@ -42,27 +44,42 @@ def write_draft(job: Drafting, report: Report) -> Draft:
     tools = {name: tool for name, tool in tools_for(plan.namespace).items() if not job.tools or name in job.tools}
     earlier = plan.current.spec if plan.current else {}
     briefing = _briefing(job, tools, report)
+    schema = None if job.form == "ltp" else briefing.schema
     drafts: list[Draft] = []
 
     def read(text: str) -> Draft:
+        if job.form == "ltp":
+            return keep(_compiled(text, tools))
         reply = read_reply(text, tools, earlier if job.instruction else None)
         if "question" in reply:
             raise Question(reply["question"])
-        limits = {name: value for name, value in earlier.items() if name.startswith("max_")}
-        spec = {"goal": plan.goal, **reply, **limits}
-        drafts.append(Draft(spec, check(spec, tools)))
-        if drafts[-1].problems:
-            raise Flawed(drafts[-1].problems)
-        return drafts[-1]
+        spec = {"goal": plan.goal, **reply}
+        return keep(Draft(spec, check(spec, tools)))
+
+    def keep(draft: Draft) -> Draft:
+        draft.spec |= {"goal": plan.goal} | {name: value for name, value in earlier.items() if name.startswith("max_")}
+        drafts.append(draft)
+        if draft.problems:
+            raise Flawed(draft.problems)
+        return draft
 
     try:
-        return converse(
-            briefing.messages, read, payer=plan, role="plan", schema=briefing.schema, on_text=_progress(report)
-        )
+        return converse(briefing.messages, read, payer=plan, role="plan", schema=schema, on_text=_progress(report))
     except (ModelError, BudgetExceeded):
         if not drafts:
             raise
         return drafts[-1]  # It is paid for, and a person can mend it.
+
+
+def _compiled(program: str, tools: Mapping[str, ToolSpec]) -> Draft:
+    """A reply in LTP. Its problems name the program's lines, which is what the model can mend."""
+    if program.lstrip().startswith("QUESTION:"):
+        raise Question(program.partition(":")[2].strip())
+    try:
+        source = read_source(program, tools, "ltp")
+    except FormatError as error:
+        raise Flawed(error.problems) from None
+    return Draft(source.spec, source.problems, source.columns(program))
 
 
 def _briefing(job: Drafting, tools: Mapping[str, ToolSpec], report: Report) -> Briefing:
@@ -83,8 +100,11 @@ def _briefing(job: Drafting, tools: Mapping[str, ToolSpec], report: Report) -> B
         request.append(f"The plan so far: {compact(body_of(plan.current.spec))}")
         request.append(f"Send the whole plan again, changing only what this asks for: {job.instruction}")
     request += [f"You asked: {each['question']}\nThe answer: {each['answer']}" for each in job.answers]
-    past = [_spec(each) for each in examples]
-    briefing = brief(plan.namespace_id, "\n\n".join(request), tools, background=background, past=past, keep=keep)
+    # Past plans are in our own format, which would lead a model that is to write LTP astray.
+    past, rules = ([], prompt("ltp.md")) if job.form == "ltp" else ([_spec(each) for each in examples], None)
+    briefing = brief(
+        plan.namespace_id, "\n\n".join(request), tools, background=background, past=past, keep=keep, rules=rules
+    )
     report(
         examples=[_cited(examples[place]) for place in briefing.shown],
         warnings=[_cited(each) | {"error": each.failure[:500]} for each in warnings],

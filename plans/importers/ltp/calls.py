@@ -12,14 +12,8 @@ from plans.importers.ltp.variables import Reader
 
 MOST_ROUNDS = 20
 INPUT_NAMES = ("input", "data", "text", "content", "data1", "message")
-#: Our tool, and LTP's parameters in order, each with ours if the name differs.
-RENAMED: dict[str, tuple[str, dict[str, str]]] = {
-    "WEB_SEARCH": ("search", {}),
-    "FETCH_PAGE": ("fetch_url", {}),
-    "QUERY_MEMORY": ("query_memory", {}),
-    "SET_WM": ("set_value", {}),
-    "GET_WM": ("get_value", {}),
-}
+#: The tools that we have under another name. The rest of LTP's have ours, and our parameters.
+RENAMED = {"WEB_SEARCH": "search", "FETCH_PAGE": "fetch_url", "SET_WM": "set_value", "GET_WM": "get_value"}
 #: What an agent may use: nothing that writes.
 AGENT_TOOLS = ("search", "fetch_url", "calculate", "execute_code", "read_file", "search_files", "query_memory")
 
@@ -83,21 +77,21 @@ def call_of(statement: Statement, reader: Reader, tools: Mapping[str, ToolSpec])
         return _code_call(statement, reader)
     if name == "AGENT_SOLVE":
         return _agent_call(statement, reader, tools)
-    ours, renames = RENAMED.get(name, (name.lower(), {}))
+    ours = RENAMED.get(name, name.lower())
     tool = tools.get(ours) or next((each for key, each in tools.items() if key.lower() == ours), None)
     schemas = tool.parameters.get("properties", {}) if tool else {}
     args = {
         key: _argument(argument, reader, schemas.get(key), tool.formats.get(key) if tool else None)
-        for key, argument in _named(statement, list(schemas), renames).items()
+        for key, argument in _named(statement, list(schemas)).items()
     }
     return Call(tool.name, args, (tool.returns or {}).get("type")) if tool else Call(ours, args)
 
 
-def _named(statement: Statement, parameters: Sequence[str], renames: Mapping[str, str] = {}) -> dict[str, Argument]:
+def _named(statement: Statement, parameters: Sequence[str]) -> dict[str, Argument]:
     """Give each argument a parameter's name."""
     named: dict[str, Argument] = {}
     for argument in (each for each in statement.arguments if each.name):
-        name = renames.get(str(argument.name), str(argument.name))
+        name = str(argument.name)
         if name in INPUT_NAMES and parameters and name not in parameters:
             written = {each.name for each in statement.arguments}
             choices = (*(each for each in parameters if each in INPUT_NAMES), parameters[0])

@@ -16,6 +16,8 @@ from plans.importers.ltp.short import ShortForm
 MOST_TOKENS = 60 * limits.STEPS
 _START, _END = (re.compile(rf"^[^\S\n]*+PLAN_{word}[^\S\n]*+$", re.MULTILINE) for word in ("START", "END"))
 _FIRST = re.compile(r"^[^\S\n]*+([^\s#].*)", re.MULTILINE)
+_TOKEN = re.compile(r'"[^"]*+"|\w++|\S')
+_STATEMENT = re.compile(r'^[^\S\n]*+(?!@PARALLEL)[^\s#}](?:"[^"]*+"|.)*+', re.MULTILINE)
 _SHORT = re.compile(r"\?if\b|(?!S[0-9]+\s*:|GOTO|TERMINATE|RE-PLAN)\w")
 _EXPECTED = {
     "_NL": "the end of the line", "_ON_FAIL": "ON_FAIL", "TOOL": "a @TOOL", "LABEL": "a label such as S1",
@@ -34,20 +36,26 @@ def _parser(start: str) -> Lark:
 def parse(source: str) -> list[Statement]:
     """Raises `FormatError`, with line and column, at the first text that fits no rule."""
     text = _between_markers(source) + "\n"
+    _check_size(text)
     first = _FIRST.search(text)
     short = bool(first and _SHORT.match(first[1]))
     reading = _parser("short_program" if short else "program").parse_interactive(text)
     try:
-        if any(True for _ in islice(reading.iter_parse(), MOST_TOKENS, None)):
-            raise FormatError(Fault(f"A program holds at most {MOST_TOKENS:,} words and signs.", kind="too_large"))
-        statements = (ShortForm if short else _FullForm)(text).transform(reading.feed_eof())
+        statements = (ShortForm if short else _FullForm)(text).transform(reading.resume_parse())
     except UnexpectedInput as error:
         raise FormatError(_syntax_fault(error, text, reading)) from None
     except VisitError as error:
         raise error.orig_exc from None
-    if len(statements) > limits.STEPS:
-        raise statements[limits.STEPS].refusal("too_large", f"A plan holds at most {limits.STEPS:,} steps.")
     return list(statements)
+
+
+def _check_size(text: str) -> None:
+    """Counted roughly, because parsing a program that is far too large would take many seconds."""
+    if any(islice(_TOKEN.finditer(text), MOST_TOKENS, None)):
+        raise FormatError(Fault(f"A program holds at most {MOST_TOKENS:,} words and signs.", line=1, kind="too_large"))
+    for extra in islice(_STATEMENT.finditer(text), limits.STEPS, None):
+        line = text.count("\n", 0, extra.start()) + 1
+        raise FormatError(Fault(f"A plan holds at most {limits.STEPS:,} steps.", line=line, kind="too_large"))
 
 
 def _between_markers(text: str) -> str:

@@ -15,7 +15,7 @@ from plans.format.references import as_text, escape
 from plans.format.tooling import Effect, ToolSpec
 from plans.importers.literals import escaped, literal, takes_text
 from plans.importers.portia import shape
-from plans.importers.portia.tools import parameter_for, tool_name
+from plans.importers.portia.tools import OURS, parameter_for, tool_name
 
 #: How many earlier outputs a condition that names none is shown, and how many branches may share an output.
 MOST_OUTPUTS = 20
@@ -110,9 +110,10 @@ class Compiler:
         if any(tool.formats.get(name) in ("python", "sql") for name in missing):
             # A reference is never run as code. An agent's calls are recorded and gated as they are made.
             return {"tool": "agent", "args": _asked(step.task, data, literals) | {"tools": [tool.name]}}
+        # Where ours stands in for a tool of Portia's, the plan knows nothing of its options, such as a mail's cc.
         optional = {
             name: f" ?? {as_json}"
-            for name, schema in schemas.items()
+            for name, schema in ({} if tool.name in OURS.values() else schemas).items()
             if name not in args and name not in required and name not in tool.formats and (as_json := _default(schema))
         }
         if missing or (optional and (data or spare or not args)):

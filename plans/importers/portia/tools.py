@@ -8,12 +8,12 @@ from plans.format.tooling import ToolSpec
 #: Portia's tools that do what one of ours does, by id or display name, less the word "tool".
 OURS = {
     "llm": "llm",
+    "search": "search",
     "calculator": "calculate_text",
     "file_reader": "read_file",
     "file_writer": "write_file",
     "extract": "fetch_url",
     "run_sql": "sql",
-    "portia_tavily_search": "search",
     "portia_google_gmail_send_email": "send_email",
     "portia_microsoft_outlook_send_email": "send_email",
 }

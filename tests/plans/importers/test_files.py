@@ -93,6 +93,7 @@ def test_anchors_and_merges_work():
         ('{"a":' * 10**5, 1, "at most 64 deep"),
         ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30)), 8, "aliases"),
         ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(99)), 65, "64 deep"),
+        ("goal: g\nsteps:\n" + "- a\n" * 5001, 5003, "at most 5,000 steps"),
         ("#" * 5_000_001, None, "at most 5 MB"),
     ],
     ids=lambda value: str(value)[:20],

@@ -54,9 +54,11 @@ def start_run(
 
 
 @transaction.atomic
-def run_step(plan: Plan, step_id: str, *, by: Actor, inputs: Inputs = None) -> Run:
+def run_step(plan: Plan, step_id: str, *, by: Actor, inputs: Inputs = None, idempotency_key: str = "") -> Run:
     """Run one top-level step, on the results that the version's latest run has for the steps that it needs."""
     by.require(Role.AUTHOR, plan.namespace_id)
+    if idempotency_key and (earlier := _repeated(plan, idempotency_key, inputs, rehearsal=False)):
+        return earlier
     version = _approved(plan, None)
     top = {step.id: step for step in version.graph.spec.steps}
     if step_id not in top:
@@ -70,7 +72,8 @@ def run_step(plan: Plan, step_id: str, *, by: Actor, inputs: Inputs = None) -> R
         raise Conflict(Problem(f"It needs {', '.join(lacking)}, which has not run yet.", step_id))
     if latest and latest.status not in Run.ENDED:
         raise Conflict(f"Run {latest.pk.hex[:8]} of this version is still {latest.status}; let it end or cancel it.")
-    run = create_run(plan, version, by=by, inputs=latest.inputs if latest else inputs, only_step=step_id)
+    inputs = latest.inputs if latest else inputs
+    run = create_run(plan, version, by=by, inputs=inputs, only_step=step_id, idempotency_key=idempotency_key)
     outdated = version.graph.downstream(step_id)
     with moving_steps(run, by=by) as changes:
         reuse(

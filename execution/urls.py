@@ -1,7 +1,7 @@
 from django.urls import URLPattern, path, re_path
 from django.views.generic import RedirectView
 
-from execution.views import approvals, controls, home, inbox, lists, runs, usage
+from execution.views import approvals, controls, home, inbox, lists, runs, starting, usage
 
 urlpatterns: list[URLPattern] = [
     # --- Home, runs, approvals and usage
@@ -20,6 +20,8 @@ urlpatterns: list[URLPattern] = [
     path("usage/", usage.usage, name="usage"),
     path("usage/export/", usage.export, name="usage_export"),
     # --- Starting a run
+    path("plans/<id>/run/", starting.start),
+    path("plans/<id>/approve-and-run/", starting.approve_and_start),
     # --- Schedules and webhooks
     path("webhooks/", RedirectView.as_view(pattern_name="admin:execution_webhook_changelist")),
 ]

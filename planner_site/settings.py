@@ -130,6 +130,8 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16_000_000  # A plan of 5 MB, once a form has percent-encoded it.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # A step can wait for thousands of others.
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 CSRF_FAILURE_VIEW = "planner_site.errors.stale_form"
 TEMPLATES = [

@@ -17,6 +17,7 @@ _LITERAL = re.compile(rf"(?:{_STRING}|-?\d+(?:\.\d+)?|true|false|null|\[\]|\{{\}
 _ROOT = re.compile(r"[A-Za-z0-9_]+")
 _KEY = re.compile(rf"\.([\w-]+)|\[(-?\d{{1,9}})\]|\[({_STRING})\]")
 _OPEN = re.compile(r"\{\{(?!\{)\s*")
+_BRACES = re.compile(rf"""\{{\{{(?:{_STRING}|\{{\}}|[^"'{{}}])*\}}\}}""")
 _NEXT = re.compile(r"\s*(?:(\?\?)\s*|\}\})")
 
 
@@ -171,6 +172,18 @@ def whole(template: Any) -> Reference | None:
     if isinstance(template, str) and len(pieces := split(template)) == 1 and isinstance(pieces[0], Reference):
         return pieces[0]
     return None
+
+
+def renamed(template: Any, old: str, new: str) -> Any:
+    """The template with each reference that starts with `old` (a step's id, or `inputs.name`) starting with `new`."""
+    if isinstance(template, dict):
+        return {key: renamed(each, old, new) for key, each in template.items()}
+    if isinstance(template, list):
+        return [renamed(each, old, new) for each in template]
+    if not isinstance(template, str) or old not in template:
+        return template
+    start = re.compile(rf"{_STRING}|((?:\{{\{{|\?\?)\s*){re.escape(old)}(?![\w-])")
+    return _BRACES.sub(lambda braces: start.sub(lambda m: m[1] + new if m[1] else m[0], braces[0]), template)
 
 
 def as_text(value: Any) -> str:

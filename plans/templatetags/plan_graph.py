@@ -32,7 +32,7 @@ def plan_graph(
     footprint: Mapping[str, StepFootprint] | None = None,
     critical: Sequence[str] | None = None,
     invalid: Sequence[str] | None = None,
-    anchor: str = "step-",
+    anchor: str = "#step-",
 ) -> dict[str, Any]:
     """Draw a plan. Each step links to `#step-ID`; to show a change, a script only sets a node's `data-status`.
 
@@ -115,7 +115,7 @@ class _Drawing:
         )
         height = HEIGHT - 6 if step.steps else HEIGHT
         return (
-            f'<a class="{classes}{" pg-head" * bool(step.steps)}" href="#{self.anchor}{step.id}" data-step="{step.id}"'
+            f'<a class="{classes}{" pg-head" * bool(step.steps)}" href="{self.anchor}{step.id}" data-step="{step.id}"'
             f' data-status="{status}" aria-label="{spoken}" tabindex="-1">'
             f"<title>{escape(step.description[:300]) or label}</title>"
             f'<rect width="{width:.0f}" height="{height}" rx="8"/>{icon}'

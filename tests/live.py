@@ -109,10 +109,12 @@ class Server:
     def api(self):
         if self._api is None:
             self.planner("adduser", "admin", "--role", "admin")
-            self.token = self.planner("token", "admin", "--can-approve").stdout.strip()
-            headers = {"Authorization": f"Bearer {self.token}"}
-            self._api = httpx2.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=130)
+            self.use_token(self.planner("token", "admin", "--can-approve").stdout.strip())
         return self._api
+
+    def use_token(self, token):
+        self.token, headers = token, {"Authorization": f"Bearer {token}"}
+        self._api = httpx2.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=130)
 
     def get(self, path, **params):
         reply = self.api.get(path, params=params or None)

@@ -8,6 +8,8 @@ class SiteConfig(AppConfig):
     name = "planner_site"
 
 
-class AdminConfig(admin_apps.AdminConfig):
+class AdminConfig(admin_apps.SimpleAdminConfig):
+    """The admin's classes load with the URLs: they import nearly everything, and a command needs none of them."""
+
     default = False
     default_site = "planner_site.admin_site.PlannerAdminSite"

@@ -1,6 +1,7 @@
 """The `planner` command."""
 
 import ast
+import gc
 import os
 import sys
 from difflib import get_close_matches
@@ -44,14 +45,20 @@ def overview() -> str:
 
 
 def _dispatch(name: str, *arguments: str) -> None:
+    # Loading makes next to no garbage, and looking for it, there and again at exit, is a fifth of a short command.
+    gc.disable()
     import django
-    from django.core.management import execute_from_command_line, get_commands
+    from django.core.management import CommandParser, execute_from_command_line, get_commands, handle_default_options
 
-    module = name.replace("-", "_")
-    if not (COMMANDS / f"{module}.py").is_file():
-        django.setup()
-        if module not in get_commands():
-            near = get_close_matches(module, get_commands(), n=1)
-            hint = f"Did you mean {near[0].replace('_', '-')}?" if near else "See planner --help."
-            sys.exit(f"There is no command {name}. {hint}")
+    loader = CommandParser(add_help=False, allow_abbrev=False)
+    loader.add_argument("--settings")
+    loader.add_argument("--pythonpath")
+    handle_default_options(loader.parse_known_args(arguments)[0])
+    django.setup()
+    gc.freeze()
+    gc.enable()
+    if (module := name.replace("-", "_")) not in get_commands():
+        near = get_close_matches(module, get_commands(), n=1)
+        hint = f"Did you mean {near[0].replace('_', '-')}?" if near else "See planner --help."
+        sys.exit(f"There is no command {name}. {hint}")
     execute_from_command_line(["planner", module, *arguments])

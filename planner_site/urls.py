@@ -3,6 +3,8 @@ from django.urls import include, path
 
 from planner_site.operations.metrics import metrics
 
+admin.autodiscover()
+
 urlpatterns = [
     path("admin/", admin.site.urls),
     path("metrics", metrics),

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
-
-from jsonschema import Draft202012Validator
-from referencing import Registry
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from plans.format.references import bind, resolve, resolve_url
+
+if TYPE_CHECKING:
+    from jsonschema import Draft202012Validator
 
 Args = Mapping[str, Any]
 ANY = "*"
@@ -33,7 +33,11 @@ class Reach(NamedTuple):
     name: str
 
 
-def validator(schema: Mapping[str, Any]) -> Draft202012Validator:
+def validator(schema: Mapping[str, Any]) -> "Draft202012Validator":
+    # Every command loads this module, and few of them validate anything.
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+
     # The empty registry stops a `$ref` in a user's schema from being fetched.
     return Draft202012Validator(schema, registry=Registry())
 
@@ -65,7 +69,7 @@ class ToolSpec:
         return not self.local and self.effect_of(args) is not Effect.READ
 
     @cached_property
-    def validator(self) -> Draft202012Validator:
+    def validator(self) -> "Draft202012Validator":
         return validator(self.parameters)
 
     @cached_property

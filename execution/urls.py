@@ -1,7 +1,7 @@
 from django.urls import URLPattern, path, re_path
 from django.views.generic import RedirectView
 
-from execution.views import approvals, controls, home, inbox, lists, runs, starting, usage
+from execution.views import approvals, controls, home, inbox, lists, runs, schedules, scheduling, starting, usage
 
 urlpatterns: list[URLPattern] = [
     # --- Home, runs, approvals and usage
@@ -23,5 +23,11 @@ urlpatterns: list[URLPattern] = [
     path("plans/<id>/run/", starting.start),
     path("plans/<id>/approve-and-run/", starting.approve_and_start),
     # --- Schedules and webhooks
+    path("schedules/", schedules.schedules),
+    path("schedules/new/", scheduling.new),
+    path("schedules/preview/", scheduling.preview),
+    path("schedules/<id>/", schedules.schedule),
+    path("schedules/<id>/edit/", scheduling.edit),
+    re_path(r"^schedules/(?P<id>[^/]+)/(?P<verb>run|enable|disable|delete)/$", schedules.control),
     path("webhooks/", RedirectView.as_view(pattern_name="admin:execution_webhook_changelist")),
 ]

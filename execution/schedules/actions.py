@@ -49,7 +49,7 @@ def create_schedule(
     schedule = ScheduledPlan(
         namespace=namespace,
         plan=plan,
-        version=_approved_version(plan) if plan else None,
+        version=version_to_pin(plan) if plan else None,
         goal=goal or "",
         cron=cron or "",
         at=at,
@@ -82,7 +82,7 @@ def update_schedule(schedule: ScheduledPlan, *, by: Actor, repin: bool = False, 
     for name, value in changes.items():
         setattr(schedule, name, ScheduledPlan._meta.get_field(name).get_default() if value is None else value)  # type: ignore[union-attr]
     if repin and schedule.plan:
-        schedule.version = _approved_version(schedule.plan)
+        schedule.version = version_to_pin(schedule.plan)
     _save(schedule, by, timing)
     announce(schedule, "schedule.changed", f"Changed the schedule “{schedule}”: {describe(schedule)}.", by=by)
     return schedule
@@ -204,7 +204,7 @@ def _at_most(text: str, length: int, field: str) -> str:
     return storable(text.strip())
 
 
-def _approved_version(plan: Plan) -> PlanVersion:
+def version_to_pin(plan: Plan) -> PlanVersion:
     plan = Plan.objects.select_related("current").get(pk=plan.pk)
     if plan.status != Plan.Status.APPROVED or plan.current is None:
         raise Conflict(f"Only an approved plan can be scheduled, and this one's status is {plan.status}.")

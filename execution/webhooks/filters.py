@@ -8,7 +8,7 @@ from plans.format.problems import Problem, suggestion
 DEFAULT = ["plan.completed", "plan.failed"]
 
 _FAMILIES = {
-    "plan": "started completed failed cancelled created drafted drafting_failed asked edited approved rejected commented",
+    "plan": "started completed failed cancelled created drafted drafting_failed edited approved rejected commented",
     "step": "started completed failed skipped retrying waiting cancelled replaced unknown",
     "approval": "requested granted denied",
     "run": "waiting paused resumed",

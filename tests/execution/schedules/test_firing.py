@@ -4,14 +4,16 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import IntegrityError, transaction
+from django.utils.timezone import now
 
 from execution.models import Run, ScheduledPlan, Slot
 from execution.runs import cancel_run
-from execution.schedules import set_enabled, update_schedule
+from execution.schedules import create_schedule, set_enabled, update_schedule
 from execution.schedules.firing import fire_due, fire_now
 from plans.errors import Forbidden, Invalid
 from plans.models import Event, Membership
 from plans.review import approve_plan, edit_plan
+from tests import tools
 from tests.execution.schedules.conftest import SUM, history
 
 NEW_YORK = ZoneInfo("America/New_York")
@@ -148,3 +150,10 @@ def test_s2_nonsense_is_refused_on_saving(schedule, bad, field):
     with pytest.raises(Invalid) as refusal:
         schedule(**bad)
     assert [problem.field for problem in refusal.value.problems] == [field]
+
+
+def test_a_gate_holds_a_scheduled_run(settle, approved, approver):
+    plan = approved({"id": "wipe", "tool": "demolish", "args": {"name": "wipe"}})
+    create_schedule(by=approver, plan=plan, at=now())
+    fire_due()
+    assert (settle(Run.objects.get()).status, tools.called()) == ("waiting", [])

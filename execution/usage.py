@@ -60,7 +60,7 @@ class Usage:
     def outcomes(self) -> dict[str, Any]:
         """How many runs have each status, and the share that completed of those that completed or failed."""
         # Naming the statuses lets the count come from the index alone.
-        counted = self._runs().filter(status__in=Run.Status.values).values_list("status").annotate(Count("*"))
+        counted = self._runs().filter(status__in=Run.Status.values).values_list("status").annotate(runs=Count("*"))
         runs = dict.fromkeys(Run.Status.values, 0) | dict(counted)
         judged = runs["completed"] + runs["failed"]
         return {"runs": runs, "success_rate": runs["completed"] / judged if judged else None}

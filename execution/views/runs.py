@@ -46,6 +46,7 @@ def run(request: PageRequest, id: str) -> HttpResponse:
         "ended": run.status in Run.ENDED,
         "seconds": ((run.finished_at or timezone.now()) - run.started_at).total_seconds() if run.started_at else None,
         "no_worker": run.status == Run.Status.QUEUED and not Worker.objects.alive().exists(),
+        "prose": run.answer or (run.output if isinstance(run.output, str) and len(run.output) > 80 else ""),
         "timeline": timeline,
         "page": listed,
         "lines": timeline.lines(listed.rows),

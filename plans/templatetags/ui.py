@@ -57,7 +57,7 @@ _LOOKS = {
 #: Characters that hide or reorder text, with which a value could look like another to its approver.
 _UNSEEN = re.compile("[\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]")
 # A remote image would tell its host who looked, and carry off whatever a model was talked into putting in its URL.
-_markdown = MarkdownIt("js-default").disable("image")
+_markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
 
 
 @register.simple_tag
@@ -96,7 +96,10 @@ def badge(status: str) -> SafeString:
 def text(data: Any, room: int | None = None) -> str:
     """Text as it is and anything else as JSON, cut to about `room` characters if that is given."""
     data = preview(data, room) if room else data
-    return storable(data if isinstance(data, str) else json.dumps(data, indent=2, ensure_ascii=False, default=str))
+    if isinstance(data, str):
+        return storable(data)
+    line = json.dumps(data, ensure_ascii=False, default=str)
+    return storable(line if len(line) <= 80 else json.dumps(data, indent=2, ensure_ascii=False, default=str))
 
 
 @register.filter

@@ -28,13 +28,17 @@ function paintGraph() {
   }
 }
 
+function showLocalTimes(within) {
+  for (const time of within.querySelectorAll("[data-clock]")) time.textContent = clock.format(new Date(time.dateTime));
+}
+
 function showEvents() {
   const items = unshown.slice(-FEED_LENGTH).map((event) => {
     const item = blankEvent.cloneNode(true);
     const [time, type, step, message] = item.children;
     Object.assign(item.dataset, { seq: event.seq, type: event.type });
     time.dateTime = event.timestamp;
-    time.textContent = clock.format(new Date(event.timestamp));
+    showLocalTimes(item);
     type.textContent = event.type;
     step.textContent = event.step_id;
     message.textContent = [event.message, event.actor].filter(Boolean).join(" · ");
@@ -85,6 +89,7 @@ function loadOpenSteps() {
     get(body.dataset.source)
       .then((reply) => reply.text())
       .then((html) => htmx.swap(body, html, { swapStyle: "innerHTML" }))
+      .then(() => showLocalTimes(body))
       .catch(() => {
         body.textContent = "The details couldn't be loaded. Close this step and open it to try again.";
         delete body.dataset.state;
@@ -139,7 +144,7 @@ run.addEventListener("click", (event) => {
 });
 setInterval(() => run.dataset.status === "running" && update(), 1000); // Bars and clocks move between events too.
 
-for (const time of feed.querySelectorAll("time")) time.textContent = clock.format(new Date(time.dateTime));
+showLocalTimes(feed);
 openStep(new URLSearchParams(location.search).get("step") ?? location.hash.replace("#step-", ""));
 loadOpenSteps();
 connect();

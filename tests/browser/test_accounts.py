@@ -6,5 +6,7 @@ from tests.browser.driving import PASSWORD, violations
 def test_signing_in_by_keyboard_leads_to_the_page_that_was_asked_for(visit):
     page = visit(None, "/runs/")
     assert violations(page) == []
-    page.keyboard.type(f"ada\t{PASSWORD}\n")
+    page.keyboard.type("ada")
+    page.keyboard.press("Tab")
+    page.keyboard.type(f"{PASSWORD}\n")
     expect(page.get_by_role("heading", level=1)).to_have_text("Runs")

@@ -1,0 +1,1 @@
+"""Scripts that measure Planner. Run one as `python -m benchmarks.NAME`."""

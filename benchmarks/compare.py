@@ -55,10 +55,14 @@ def compare(store: str, workload: str, options: argparse.Namespace, postgres: Po
                 flags = ["--engine", engine, "--variant", variant, "--store", store, "--workload", workload, "--wal"]
                 if wall := wall_ms([python, options.peers, *flags, *repeat], BENCH_POSTGRES_URL=postgres.url):
                     figures[engine, variant].append(wall)
-        best = contenders = sorted((peer for peer in PEERS if figures[peer]), key=lambda peer: median(figures[peer]))[:1]
+        best = contenders = sorted((peer for peer in PEERS if figures[peer]), key=lambda peer: median(figures[peer]))[
+            :1
+        ]
     mine, theirs = median(figures["planner"]), median(figures[best[0]])
     floor = f"{ours('floor'):,.0f}" if workload == "chain200" else ""
-    return f"| {workload} | {store} | {mine:,.0f} | {theirs:,.0f} ({' '.join(best[0])}) | {theirs / mine:.2f}x | {floor} |"
+    return (
+        f"| {workload} | {store} | {mine:,.0f} | {theirs:,.0f} ({' '.join(best[0])}) | {theirs / mine:.2f}x | {floor} |"
+    )
 
 
 def main() -> None:

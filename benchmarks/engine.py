@@ -70,7 +70,11 @@ def main() -> None:
         os.environ.update(PLANNER_TOOL_MODULES="benchmarks.workloads")
         django.setup()
         import_module("planner_site.database").prepare_database()
-        print(json.dumps(floor(options.repeat) if options.workload == "floor" else measure(options.workload, options.repeat)))
+        print(
+            json.dumps(
+                floor(options.repeat) if options.workload == "floor" else measure(options.workload, options.repeat)
+            )
+        )
 
 
 if __name__ == "__main__":

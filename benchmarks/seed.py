@@ -14,7 +14,12 @@ from django.apps import apps
 from django.db import transaction
 from django.utils import timezone
 
-_TASKS = ["Reconcile the invoices of", "Summarise the open tickets for", "Check the stock levels in", "Report sales for"]
+_TASKS = [
+    "Reconcile the invoices of",
+    "Summarise the open tickets for",
+    "Check the stock levels in",
+    "Report sales for",
+]
 _PLACES = ["Lisbon", "Osaka", "Nairobi", "Toronto", "Tallinn", "Lima", "Perth"]
 _STEPS = ["collect", "compare", "report"]
 _BATCH = 2000

@@ -4,7 +4,7 @@ import logging
 import socket
 import ssl
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -71,12 +71,16 @@ def request(
             sockets.append(stack.enter_context(info["return_value"].get_extra_info("socket").dup()))
         sent = sent or event.endswith("send_request_headers.started")
 
+    def hang_up() -> None:
+        if sockets:
+            sockets[-1].shutdown(socket.SHUT_RDWR)
+
     limits = httpx2.Timeout(timeout + 1, connect=min(timeout, CONNECT_SECONDS))
     with ExitStack() as stack:
         client = stack.enter_context(
             httpx2.Client(transport=Guard(), headers={"User-Agent": USER_AGENT}, timeout=limits, trust_env=False)
         )
-        watch = stack.enter_context(watching(timeout, cancelled, lambda: sockets and sockets[-1].shutdown(2)))
+        watch = stack.enter_context(watching(timeout, cancelled, hang_up))
         try:
             outgoing = client.build_request(
                 method, target, headers=headers, content=content, json=json, extensions={"trace": trace}
@@ -160,11 +164,11 @@ def is_allowed(host: str, port: int, address: IPv4Address | IPv6Address, private
         return True
     names = {host.lower().rstrip("."), str(address), f"[{address}]"}
     names |= {f"{name}:{port}" for name in names}
-    return any(
-        address in ip_network(entry, strict=False) if "/" in entry else entry.lower() in names
-        for entry in private_hosts
-        if "://" not in entry
-    )
+    for entry in private_hosts:
+        with suppress(ValueError):  # Not a network.
+            if entry.lower() in names or address in ip_network(entry, strict=False):
+                return True
+    return False
 
 
 def pinned(request: httpx2.Request) -> Iterator[httpx2.Request]:

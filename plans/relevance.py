@@ -3,35 +3,30 @@
 import re
 import unicodedata
 from math import log
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db.models import Case, Count, Model, Q, QuerySet, Value, When
 
+from plans.planning.relevance import words
+
 M = TypeVar("M", bound=Model)
 QUERY_WORDS = 32
-# Scripts written without spaces are indexed a character at a time.
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
-_ENDING = re.compile(r"(?<=\w{3})(?:ies|ied|ing|ed|es|(?<!s)s|e|y)$")
-_COMMON = re.compile(
-    "a|an|and|are|as|at|be|by|can|do|does|for|from|has|have|how|i|in|is|it|its|me|my|of|on|or|our|s|that|the|their|"
-    "then|this|to|us|was|we|were|what|when|where|which|who|why|will|with|you|your"
-)
 
 
-def words(text: str) -> list[str]:
+def _words(text: str) -> list[str]:
     """The distinct words of a text, without case, accents or common English endings."""
-    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-    return list(dict.fromkeys(_ENDING.sub("", word) for word in _WORD.findall(plain) if not _COMMON.fullmatch(word)))
+    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return list(dict.fromkeys(words(plain)))
 
 
 def terms(text: str) -> str:
     """The value for a row's `terms` column."""
-    return f" {' '.join(words(text))} "
+    return f" {' '.join(_words(text))} "
 
 
 def best(rows: QuerySet[M], query: str, limit: int, *ties: str) -> list[M]:
     """The rows that fit best, by the summed rarity of the query's words in them. `ties` order equal ones."""
-    tests = [Q(terms__contains=f" {word} ") for word in words(query)[:QUERY_WORDS]]
+    tests = [Q(terms__contains=f" {word} ") for word in _words(query)[:QUERY_WORDS]]
     if not tests:
         return []
     counts = rows.aggregate(all=Count("pk"), **{f"n{i}": Count("pk", filter=test) for i, test in enumerate(tests)})
@@ -39,5 +34,5 @@ def best(rows: QuerySet[M], query: str, limit: int, *ties: str) -> list[M]:
     if not weights:
         return []
     cases = [Case(When(test, then=Value(weight)), default=Value(0.0)) for test, weight in weights]
-    scored = rows.alias(score=sum(cases[1:], cases[0])).filter(Q(*(test for test, _ in weights), _connector=Q.OR))  # type: ignore[arg-type]
+    scored: Any = rows.alias(score=sum(cases[1:], cases[0])).filter(Q(*(test for test, _ in weights), _connector=Q.OR))
     return list(scored.order_by("-score", *ties)[:limit])

@@ -101,7 +101,7 @@ def _hosts(tool: ToolSpec, args: Args, secrets: Collection[Secret]) -> set[str]:
 
 def _refusal(secret: Secret, tool: ToolSpec, hosts: set[str] | None) -> str | None:
     """Say why a call may not have a secret. `hosts` is None if only the run will tell."""
-    if tool.delegates:
+    if tool.delegates or tool.name == "llm":
         return f"The secret {secret} can't go to {tool.name}, which would show it to a model."
     if tool.name not in secret.tool_list and (secret.tool_list or not secret.host_list):
         return f"The secret {secret} may go only to {', '.join(secret.tool_list) or 'no tool'}, not to {tool.name}."

@@ -15,6 +15,8 @@ pytest_plugins = [
     "tests.driving",
     "tests.fakes.receiver",
     "tests.fakes.web",
+    "tests.fakes.mail",
+    "tests.calling",
     "tests.model_fixtures",
     "tests.services",
 ]

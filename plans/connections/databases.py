@@ -96,8 +96,9 @@ def _postgres(database: Database, query: Bound, writes: bool, limit: int, contex
             for statement in statements(query, "$"):
                 # Both ways use the protocol that takes one statement only. A server's cursor holds back excess rows.
                 held = not writes and not statement[0].lstrip().upper().startswith(("SHOW", "EXPLAIN"))
+                options: dict[str, Any] = {} if held else {"prepare": True}
                 with psycopg.RawServerCursor(link, "rows") if held else link.cursor() as cursor:
-                    cursor.execute(*statement, **{} if held else {"prepare": True})  # type: ignore[arg-type]
+                    cursor.execute(*statement, **options)
                     result = _result(cursor, _fetch(cursor if cursor.description else (), limit))
             committing = writes
             link.commit()

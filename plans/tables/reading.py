@@ -12,6 +12,7 @@ from plans.tables import cells, grids
 from plans.tables.grids import Line
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
+_UNIT = re.compile(r"[$€£¥₹%]|USD|EUR|GBP|CHF|[kmc]?[gm]|m?[ls]|min|h|pcs|°[CF]|\(\D{1,12}\)|\[\D{1,12}\]")
 
 
 @dataclass
@@ -103,9 +104,9 @@ def _place(lines: list[Line], header_row: int, name: str) -> int:
 
 
 def _are_units(row: list[Any], below: list[Any]) -> bool:
-    """Whether a row holds nothing but short labels, each above a number."""
+    """Whether a row holds nothing but units, each above a number."""
     filled = [(cell, under) for cell, under in zip_longest(row, below, fillvalue="") if cell != ""]
-    return all(cells.is_label(cell) and len(cell) <= 12 and not cells.is_label(under) for cell, under in filled)
+    return all(isinstance(cell, str) and _UNIT.fullmatch(cell) and not cells.is_label(under) for cell, under in filled)
 
 
 def _without_footer(body: list[Line], header: list[Any], notes: list[str]) -> list[Line]:

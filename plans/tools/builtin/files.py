@@ -76,7 +76,7 @@ def write_file(path: str, content: Any, context: ToolContext) -> Written:
     return describe(files.write(context, path, as_text(content).encode()))
 
 
-@tool(**writes_a_file | {"reach": _named_file})
+@tool(effect=Effect.IDEMPOTENT, local=True, reach=_named_file, check=path_check)
 def edit_file(
     path: str, old: Annotated[str, Field(min_length=1)], new: str, context: ToolContext, replace_all: bool = False
 ) -> Written:

@@ -25,7 +25,7 @@ class Excerpt(TypedDict):
 
 @tool(effect=Effect.IDEMPOTENT, **facts)
 def store_fact(
-    content: Annotated[str, Field(pattern=r"\S", max_length=10_000)],
+    content: Annotated[str, Field(pattern=r"\S", max_length=4_000)],
     context: ToolContext,
     importance: Annotated[float, Field(ge=0, le=1)] = 0.5,
 ) -> str:

@@ -5,10 +5,9 @@ import time
 from collections.abc import Callable
 from threading import Event as Flag
 
-from django.db import connection
-
 from execution.models import Run
 from execution.waiting import wait_for_plan, wait_for_run
+from plans.heartbeat import release_connection
 from plans.models import Event, Plan
 
 BEAT = 0.25
@@ -43,5 +42,5 @@ def follow_run(
         if run.status not in Run.BUSY:
             if not past_people and (run.status == Run.Status.PAUSED or run.approvals.filter(decided_at=None).exists()):
                 return run
-            connection.close()
+            release_connection()
             stop.wait(BEAT)

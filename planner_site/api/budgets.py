@@ -5,10 +5,19 @@ from typing import Any
 from rest_framework import serializers as fields
 from rest_framework.decorators import action
 
+from execution import usage
 from execution.models import Run
 from planner_site.api.base import Body, Resource, operation
+from planner_site.api.library import OneNamespace
 from planner_site.api.paging import InNamespace, Page, page
-from planner_site.presenters.spending import BudgetData, ChargeData, present_budget, present_charge
+from planner_site.presenters.spending import (
+    BudgetData,
+    ChargeData,
+    UsageData,
+    present_budget,
+    present_charge,
+    present_usage,
+)
 from plans import budgets
 from plans.models import Budget, Charge, Plan
 
@@ -27,6 +36,10 @@ class NewBudget(Limits):
 class Scope(InNamespace):
     plan = fields.CharField(required=False)
     run = fields.CharField(required=False)
+
+
+class Period(OneNamespace):
+    days = fields.IntegerField(default=30, help_text="How many days, today included.")
 
 
 class Scoped(Resource):
@@ -77,3 +90,10 @@ class Charges(Scoped):
     def list(self, namespace: str = "", plan: str = "", run: str = "", **paging: Any) -> Page[ChargeData]:
         """List model calls with their cost, the newest first."""
         return page(self.request, self.scoped(namespace, plan, run), present_charge, "-created_at", **paging)
+
+
+class Usage(Resource):
+    @operation(query=Period)
+    def list(self, namespace: str, days: int) -> UsageData:
+        """Report a namespace's spending and how its runs went."""
+        return present_usage(usage.Usage(self.by.namespace(namespace), days))

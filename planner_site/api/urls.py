@@ -16,6 +16,7 @@ for prefix, resource in [
     ("approvals", approvals.Approvals),
     ("budgets", budgets.Budgets),
     ("charges", budgets.Charges),
+    ("usage", budgets.Usage),
     ("schedules", schedules.Schedules),
     ("webhooks", webhooks.Webhooks),
     ("deliveries", webhooks.Deliveries),

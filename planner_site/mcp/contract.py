@@ -16,14 +16,14 @@ from channels.db import database_sync_to_async
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.mcpserver.tools import Tool
-from mcp_types import ToolAnnotations
+from mcp_types import CallToolResult, TextContent, ToolAnnotations
 
 from execution.models import Run
 from planner_site.following import follow_plan, follow_run
 from planner_site.presenters.plans import PLANS, present_plan
+from planner_site.presenters.values import present_problems
 from plans.access import Actor
-from plans.errors import BudgetExceeded, Conflict, Refusal
-from plans.format.problems import FormatError
+from plans.errors import Conflict, Refusal
 from plans.models import Event, Plan
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -81,8 +81,10 @@ def as_tool(function: Callable[..., Any], hints: ToolAnnotations, identify: Iden
     def work(context: Context, abandoned: Flag, arguments: dict[str, Any]) -> Any:
         try:
             return function(Call(identify(context), context, abandoned), **arguments)
-        except (Refusal, FormatError, BudgetExceeded) as refusal:
-            raise ToolError(str(refusal)) from None
+        except Refusal as refusal:
+            # The status and the located errors are for programs; the model reads the text.
+            located = {"planner/status": refusal.status, "planner/errors": present_problems(refusal.problems)}
+            return CallToolResult(content=[TextContent(type="text", text=str(refusal))], is_error=True, _meta=located)
 
     @wraps(function)
     async def serve(call: Context, **arguments: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Sum
 from typing_extensions import TypedDict
 
+from execution.usage import Usage
 from planner_site.presenters.plans import PlanSummary, summarise_plans
 from planner_site.presenters.values import Time
 from plans.models import Budget, Charge
@@ -37,6 +38,44 @@ class ChargeData(TypedDict):
     estimated: bool
     reserved: bool
     created_at: Time
+
+
+class Spend(TypedDict):
+    cost: float
+    tokens: int
+    calls: int
+
+
+class DaySpend(Spend):
+    day: str
+
+
+class ModelSpend(Spend):
+    model: str
+
+
+class PlanSpend(Spend):
+    plan_id: str | None
+    goal: str | None
+
+
+class SlowStep(TypedDict):
+    plan_id: str
+    step: str
+    tool: str
+    mean_seconds: float
+    longest_seconds: float
+    calls: int
+
+
+class UsageData(Spend):
+    by_day: list[DaySpend]
+    by_model: list[ModelSpend]
+    by_plan: list[PlanSpend]
+    unpriced_calls: int
+    runs: dict[str, int]
+    success_rate: float | None
+    slowest_steps: list[SlowStep]
 
 
 class PlanHistory(PlanSummary):
@@ -71,6 +110,37 @@ def present_charge(charge: Charge) -> ChargeData:
         "estimated": charge.estimated,
         "reserved": charge.held_until is not None,
         "created_at": charge.created_at.isoformat(),
+    }
+
+
+def present_usage(usage: Usage) -> UsageData:
+    def spend(*rows: dict[str, Any]) -> Spend:
+        cost, tokens, calls = (sum(row[name] for row in rows) for name in ("cost", "tokens", "calls"))
+        return {"cost": float(cost), "tokens": tokens, "calls": calls}
+
+    days, outcomes = usage.by_day(), usage.outcomes()
+    return {
+        **spend(*days),
+        "by_day": [{"day": row["day"].isoformat(), **spend(row)} for row in days],
+        "by_model": [{"model": row["model"], **spend(row)} for row in usage.by_model()],
+        "by_plan": [
+            {"plan_id": row["plan_id"] and str(row["plan_id"]), "goal": row["goal"], **spend(row)}
+            for row in usage.by_plan()
+        ],
+        "unpriced_calls": usage.unpriced_calls(),
+        "runs": outcomes["runs"],
+        "success_rate": outcomes["success_rate"],
+        "slowest_steps": [
+            {
+                "plan_id": str(row["plan_id"]),
+                "step": row["step"],
+                "tool": row["tool"],
+                "mean_seconds": row["mean"],
+                "longest_seconds": row["longest"],
+                "calls": row["calls"],
+            }
+            for row in usage.slowest_steps()
+        ],
     }
 
 

@@ -9,7 +9,6 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
-from jsonschema import Draft202012Validator, SchemaError
 
 from plans.format.references import BadReference, MissingKey, NoValue, resolve
 from plans.format.tooling import Effect, validator
@@ -106,6 +105,8 @@ class Command(Connection):
         self.parameters = self.parameters or {}
         if not isinstance(self.parameters, dict) or not all(isinstance(s, dict) for s in self.parameters.values()):
             raise ValidationError({"parameters": "Give an object that maps each name to a JSON Schema."})
+        from jsonschema import Draft202012Validator, SchemaError  # Slow to load, and every command loads the models.
+
         try:
             Draft202012Validator.check_schema(self.schema)
         except SchemaError as error:

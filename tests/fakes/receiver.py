@@ -41,7 +41,7 @@ class Receiver(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         status, headers, text = self.server.replies.pop(0) if self.server.replies else (200, {}, "")
         self.server.posts.put(Posted(self.path, {name.lower(): value for name, value in self.headers.items()}, body))
         if self.path == "/hang":
@@ -51,6 +51,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(text.encode())
+
+    do_GET = do_POST
 
     def log_message(self, *args):
         pass

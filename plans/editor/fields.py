@@ -110,6 +110,11 @@ class Field:
         return bool(self.shape.schema.get("additionalProperties", not self.shape.properties) is not False)
 
     @property
+    def adds(self) -> str:
+        """What its Add button adds, if that has a name."""
+        return self.schema.get("x-adds", "")
+
+    @property
     def can_remove(self) -> bool:
         has_no_blank = self.kind in ("list", "object", "null") and self.value is not ABSENT
         return self.role in ("item", "extra") or (self.role == "optional" and has_no_blank)
@@ -161,6 +166,9 @@ class Field:
             declared[described] = held | {"$id": ""} | declared[described]
         children = []
         for key, schema in declared.items():
+            only_for = schema.get("x-only_for") if isinstance(schema, dict) else None
+            if only_for and key not in held and held.get("type") not in only_for:
+                continue
             role = "required" if key in self.shape.required else "optional"
             children.append(self._child(schema, held.get(key, ABSENT), key, quote(key).replace(".", "%2E"), role))
         extras = enumerate(key for key in held if key not in declared)
@@ -247,7 +255,7 @@ class Field:
         held = {} if value is ABSENT else value
         if not self.unfolded and self.shape.properties:
             return self.shape.blank(self.root)
-        key = next(name for number in count(len(held) + 1) if (name := f"name{number}") not in held)
+        key = next(name for number in count(len(held) + 1) if (name := f"{self.adds or 'name'}{number}") not in held)
         return held | {key: shapes(self._extra_schema, self.root)[0].blank(self.root)}
 
     def _item_schema(self, place: int) -> Any:

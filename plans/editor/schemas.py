@@ -7,6 +7,7 @@ from plans.editor.shapes import Schema
 from plans.format.spec import PlanSpec, StepSpec
 from plans.format.tooling import ToolSpec
 
+_OURS = ("control", "labels", "reshapes", "open", "only_for", "adds")
 _TYPES = {
     "string": "text",
     "number": "number",
@@ -18,7 +19,7 @@ _TYPES = {
 
 
 def _control(label: str, help: str = "", *, references: bool = False, **more: Any) -> Schema:
-    ours = {f"x-{name}": more.pop(name) for name in ("control", "labels", "reshapes", "open") if name in more}
+    ours = {f"x-{name}": more.pop(name) for name in _OURS if name in more}
     return {"x-label": label, "description": help, "x-references": references, **ours, **more}
 
 
@@ -90,11 +91,16 @@ def plan_schema() -> Schema:
         "properties": {
             "type": _choice("Type", _TYPES, reshapes=True),
             "description": _control("Description", type="string", control="line"),
+            "items": _control(
+                "Items",
+                properties={"type": _choice("Type of each item", _TYPES, reshapes=True)},
+                only_for=["array"],
+                adds="a type",
+            ),
             "default": _control("Default", "Without one, each run has to give it.", default=None),
-            "enum": _control("Allowed values", type="array"),
+            "enum": _control("Allowed values", type="array", only_for=["string"], items={"type": "string"}),
         },
         "required": ["type"],
-        "additionalProperties": True,
     }
     asked = {
         "goal": _control("Goal", type="string"),
@@ -104,6 +110,7 @@ def plan_schema() -> Schema:
             type="object",
             additionalProperties=an_input,
             open=True,
+            adds="input",
         ),
         "output": _control("Output", "The run's result. Without one, a model writes an answer.", references=True),
         "max_parallel": _control("Steps at once", type="integer"),

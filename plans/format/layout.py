@@ -9,8 +9,10 @@ from math import ceil, sqrt
 from plans.format.graph import Graph
 from plans.format.spec import StepSpec
 
-WIDTH, HEIGHT = 196, 52
-GAP, DROP, PADDING = 16, 36, 12
+WIDTH, HEIGHT = 172, 52
+GAP, DROP, PADDING = 16, 40, 12
+#: A line ends straight, under its arrowhead.
+_TIP = 7
 #: More steps than this that have the same neighbours share one frame, and one line in and out.
 _BUNDLE = 3
 _MOST_ABREAST = 12
@@ -79,7 +81,7 @@ def _level(outer: Box, steps: Sequence[StepSpec], graph: Graph, top: float) -> B
         y = floors[-1] + DROP
     for line, route in zip(outer.lines, routes, strict=True):
         for box in route:
-            start = box.y + box.height if box is line.source else box.y
+            start = box.y + box.height if box is line.source else box.y - _TIP
             line.points += [(box.centre, start), (box.centre, box.y if box is line.target else floors[depth[box]])]
     outer.width = max((box.x + box.width for box in depth), default=WIDTH) + PADDING
     outer.height = floors[-1] + PADDING
@@ -125,7 +127,7 @@ def _boxes(steps: dict[str, StepSpec], needs: dict[str, list[str]], graph: Graph
         if not step.steps:
             alike.setdefault((frozenset(needs[name]), tuple(dependants[name]), step.trigger), []).append(box_of[name])
     for boxes in (boxes for boxes in alike.values() if len(boxes) > _BUNDLE):
-        columns = min(ceil(sqrt(len(boxes) / 3)), 4)
+        columns = min(ceil(sqrt(len(boxes) / 5)), 4)
         for place, box in enumerate(boxes):
             box.x, box.y = 8 + place % columns * (WIDTH + 8), 28 + place // columns * (HEIGHT + 8)
         frame = Box(None, 8 + columns * (WIDTH + 8), boxes[-1].y + HEIGHT + 8, boxes=boxes)

@@ -41,7 +41,9 @@ def written(value: Any) -> SafeString:
 @register.filter
 def effect_badge(subject: ToolSpec | Effect) -> SafeString:
     effect = subject if isinstance(subject, Effect) else subject.effect
-    if not isinstance(effect, Effect):
+    if isinstance(subject, ToolSpec) and subject.delegates:
+        tone, symbol, words = "accent", "tool", "Calls other tools"
+    elif not isinstance(effect, Effect):
         tone, symbol, words = "warn", "edit", "Reads or writes"
     elif isinstance(subject, ToolSpec) and subject.local and effect is not Effect.READ:
         tone, symbol, words = "neutral", "folder", "Writes in the run's folder"

@@ -55,10 +55,18 @@ function prepare(figure) {
   });
   let chosen = false;
   figure.addEventListener("click", ({ target }) => {
+    if (document.fullscreenElement && target.closest("[data-expand], .pg-node")) document.exitFullscreen();
+    else if (target.closest("[data-expand]")) figure.requestFullscreen();
     const factor = target.closest("[data-zoom]")?.dataset.zoom;
     if (!factor) return;
     chosen = true;
     zoom(svg, factor === "fit" ? fitting(svg) : (svg.width.baseVal.value / svg.viewBox.baseVal.width) * factor);
+  });
+  const expand = figure.querySelector("[data-expand]");
+  expand.hidden = !document.fullscreenEnabled;
+  figure.addEventListener("fullscreenchange", () => {
+    chosen = false;
+    expand.textContent = document.fullscreenElement ? "Close" : "Expand";
   });
   const fit = () => chosen || zoom(svg, Math.max(READABLE, fitting(svg)));
   new ResizeObserver(() => requestAnimationFrame(fit)).observe(figure);

@@ -21,7 +21,7 @@ from plans.review import lock_plan
 from plans.tools.registry import tools_for
 from plans.views.deciding import approve_as_sent, review_form
 from plans.views.kit import PageRequest, go, page
-from plans.views.plan_frame import find_plan, seen_version
+from plans.views.plan_frame import find_plan, form_version, seen_version
 
 
 @page
@@ -29,9 +29,9 @@ def start(request: PageRequest, id: str) -> HttpResponse:
     """A form of the plan's inputs. With `?step=` the run is of that step alone."""
     plan = find_plan(request, id)
     request.actor.require(Role.AUTHOR, plan.namespace_id)
-    if plan.status != Plan.Status.APPROVED:
-        raise Conflict(f"Only an approved plan runs, and this one's status is {plan.status}.")
-    version, step = current_of(plan), request.GET.get("step", "")
+    version, step = form_version(request, plan), request.GET.get("step", "")
+    if version.approved_at is None:
+        raise Conflict(f"Version {version.number} has not been approved, so it can't run.")
     schema = inputs_schema(version.graph.spec)
     problems, status = [], 200
     if request.method != "POST":

@@ -7,7 +7,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 
 from plans.editor.forms import EditorForm, PlanForm, StepForm
-from plans.editor.saving import Edit, EditsClash, NewProblems, current_of, new_among, save_edit, version_of
+from plans.editor.saving import Edit, EditsClash, NewProblems, current_of, new_among, save_edit
 from plans.editor.suggestions import suggestions
 from plans.errors import Conflict, Invalid
 from plans.format.export import to_yaml
@@ -18,7 +18,7 @@ from plans.outline import drawable
 from plans.review import problems_of
 from plans.tools.registry import tools_for
 from plans.views.kit import PageRequest, action, go, page
-from plans.views.plan_frame import find_plan, frame
+from plans.views.plan_frame import find_plan, form_version, frame
 
 
 @page
@@ -47,7 +47,7 @@ def remove_step(request: PageRequest, id: str, name: str) -> HttpResponse:
 @page
 def as_yaml(request: PageRequest, id: str) -> HttpResponse:
     plan = find_plan(request, id)
-    base = _base(request, plan)
+    base = form_version(request, plan)
     text = request.POST["yaml"] if "yaml" in request.POST else to_yaml(base.spec)
     context = frame(request, plan, "yaml") | {"base": base, "yaml": text}
     if request.method != "POST":
@@ -114,12 +114,7 @@ def _faults(faults: dict[str, list[str]], elsewhere: list[Problem]) -> JsonRespo
 def _opened(request: PageRequest, id: str) -> tuple[Plan, PlanVersion]:
     plan = find_plan(request, id)
     request.actor.require(Role.AUTHOR, plan.namespace_id)
-    return plan, _base(request, plan)
-
-
-def _base(request: PageRequest, plan: Plan) -> PlanVersion:
-    """The version that the form was opened on."""
-    return version_of(plan, request.POST.get("version")) if request.method == "POST" else current_of(plan)
+    return plan, form_version(request, plan)
 
 
 def _save(request: PageRequest, plan: Plan, edit: Edit) -> PlanVersion | None:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from plans.editor.saving import current_of, version_of
 from plans.errors import Forbidden
 from plans.llm.client import configured
-from plans.models import Plan
+from plans.models import Plan, PlanVersion
 from plans.review import authors_of
 from plans.views.kit import PageRequest, find
 
@@ -36,6 +37,11 @@ def why_not_approve(request: PageRequest, plan: Plan) -> str:
     except Forbidden as refusal:
         return str(refusal)
     return ""
+
+
+def form_version(request: PageRequest, plan: Plan) -> PlanVersion:
+    """The version that a form is about: the current one, or the one that it was opened on."""
+    return version_of(plan, request.POST.get("version")) if request.method == "POST" else current_of(plan)
 
 
 def seen_version(request: PageRequest) -> int:

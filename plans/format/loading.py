@@ -181,7 +181,7 @@ def _take(event: Any, built: _Builder) -> None:
     if (tag := getattr(event, "tag", None)) not in _TAGS:
         raise FormatError(Problem(f"A plan takes no tags such as {tag}. If it is text, quote it.", line=line))
     if isinstance(event, yaml.ScalarEvent):
-        value = event.value
+        value: Any = event.value
         if built.wants_key:
             value = _MERGE if value == "<<" and not event.style and not event.anchor else value
         elif not (tag.endswith(("str", "!")) if tag else event.style):

@@ -28,7 +28,7 @@ def types_of(schema: Any) -> set[str]:
     options = [option.get("type") if isinstance(option, dict) else None for option in schema.get("anyOf", [schema])]
     if not all(options):
         return set()
-    return {name for each in options for name in (each if isinstance(each, list) else [each])} - {"null"}
+    return {str(name) for each in options for name in (each if isinstance(each, list) else [each])} - {"null"}
 
 
 def takes_text(schema: Any) -> bool:
@@ -48,5 +48,5 @@ def literal(text: str, schema: Any, *, quoted: bool) -> Any:
             value = text
     if types == {"array"} and not isinstance(value, list):
         return [literal(text, schema.get("items"), quoted=quoted)]
-    fits = {list: "array", dict: "object"}.get(type(value)) in types
+    fits = isinstance(value, list | dict) and ("array" if isinstance(value, list) else "object") in types
     return text if quoted and "string" in types and not fits else value

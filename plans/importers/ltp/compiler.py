@@ -102,7 +102,9 @@ class _Compiler:
         for group in ([each for each in unit if not each.steers], *([each] for each in unit if each.steers)):
             if not group:
                 continue
-            needs, last, jumps = self.needs(level, group[0]), [], []
+            needs = self.needs(level, group[0])
+            last: list[str] = []
+            jumps: list[Jump] = []
             for statement in group:
                 ends, jump = self.statement(level, place, statement, seen, needs)
                 if jump and (rivals := [other for other in jumps if other.target != jump.target]):

@@ -70,7 +70,7 @@ class ShortForm(Transformer):
         return made
 
     def _arguments(self, tokens: list[Token], slots: str, statement: Statement) -> tuple[Argument, ...]:
-        arguments = []
+        arguments: list[Argument] = []
         for place, token in enumerate(tokens):
             slot, text, quoted = slots[place : place + 1], _word(token), token.type == "QUOTED"
             if slot == "*":

@@ -1,6 +1,5 @@
 """A new plan for the rest of a run."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +12,7 @@ from plans.llm.structured import converse
 from plans.llm.text import compact
 from plans.models import Drafting, Namespace
 from plans.planning.briefing import body_of, brief, tools_of
-from plans.planning.replies import Flawed, Spec, every_step, read_reply
+from plans.planning.replies import Flawed, Spec, essence, read_reply
 from plans.tools import ToolContext, ToolError
 from plans.tools.registry import tools_for
 
@@ -43,7 +42,7 @@ def replan(
         if not fresh:
             raise ToolError("The replan is empty: the model found no other way to reach the goal.", permanent=True)
         remaining = [step for step in spec["steps"] if step["id"] not in finished]
-        if _essence(fresh) == _essence(remaining):
+        if essence(fresh) == essence(remaining):
             raise ToolError("The replan repeats the failing plan: the model proposed the same steps.", permanent=True)
         proposed = _merged(spec, finished, fresh, reply.get("output"))
         if problems := check(proposed, tools):
@@ -68,19 +67,3 @@ def _merged(spec: Spec, finished: Mapping[str, Any], fresh: list[Spec], output: 
         output = spec.get("output")
     rest = {name: value for name, value in spec.items() if name != "output"}
     return rest | {"steps": steps} | ({} if output is None else {"output": output})
-
-
-def _essence(steps: list[Spec]) -> list[str]:
-    """What steps do, whatever they are called and however they are described or ordered."""
-    flat = list(every_step(steps))
-    names = {step["id"]: str(step.get("tool")) for step in flat}
-
-    def spelled(step: Spec) -> str:
-        args = step.get("args") or {}
-        call = [step.get("tool"), sorted(args.items()) if isinstance(args, dict) else args]
-        needs = step.get("needs") or []
-        order = sorted(names.get(str(name), str(name)) for name in (needs if isinstance(needs, list) else [needs]))
-        text = compact([*call, order, *(step.get(name) for name in ("when", "for_each", "until"))])
-        return re.sub(r"\{\{\s*(\w+)\s*", lambda found: "{{" + names.get(found[1], found[1]), text)
-
-    return sorted(map(spelled, flat))

@@ -1,5 +1,6 @@
 """Reading a plan out of a model's reply."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from plans.format.problems import Problem
 from plans.format.tooling import ToolSpec
 from plans.llm.errors import Unreadable
 from plans.llm.strict import loosen
-from plans.llm.text import read_json, without_thoughts
+from plans.llm.text import compact, read_json, without_thoughts
 
 Spec = dict[str, Any]
 
@@ -92,3 +93,19 @@ def outline(spec: Spec) -> list[dict[str, str]]:
         for step in every_step(spec.get("steps"))
         if step.get("id")
     ]
+
+
+def essence(steps: Any) -> list[str]:
+    """What steps do, whatever they are called and however they are described or ordered."""
+    flat = list(every_step(steps))
+    names = {str(step.get("id")): str(step.get("tool")) for step in flat}
+
+    def spelled(step: Spec) -> str:
+        args = step.get("args") or {}
+        call = [step.get("tool"), sorted(args.items()) if isinstance(args, dict) else args]
+        needs = step.get("needs") or []
+        order = sorted(names.get(str(name), str(name)) for name in (needs if isinstance(needs, list) else [needs]))
+        text = compact([*call, order, *(step.get(name) for name in ("when", "for_each", "until"))])
+        return re.sub(r"\{\{\s*(\w+)\s*", lambda found: "{{" + names.get(found[1], found[1]), text)
+
+    return sorted(map(spelled, flat))

@@ -42,7 +42,8 @@ def _options(schema: Any) -> list[dict[str, Any]]:
     if kind == "object":
         return [_object(schema) if "properties" in schema else _WRAPPER]
     if kind == "array":
-        return [{"type": "array", "items": tighten(schema.get("items"))}]
+        items = {"anyOf": schema["prefixItems"]} if "prefixItems" in schema else schema.get("items")
+        return [{"type": "array", "items": tighten(items)}]
     choices = [schema["const"]] if "const" in schema else schema.get("enum")
     if kind in ("string", None) and choices and all(isinstance(choice, str) for choice in choices):
         return [{"type": "string", "enum": choices}]

@@ -16,6 +16,7 @@ from plans.llm.endpoints import endpoint_for
 from plans.llm.prompts import chat, prompt
 from plans.llm.text import Message, compact, fenced_within, likely_tokens, prompt_tokens
 from plans.planning.catalogue import describe, plan_schema
+from plans.planning.numbered import is_simple, numbered, numbered_schema
 from plans.planning.relevance import ranked
 from plans.secrets import redact
 
@@ -52,6 +53,7 @@ def brief(
     past: Sequence[Spec] = (),
     keep: Iterable[str] = (),
     rules: str | None = None,
+    changing: bool = False,
 ) -> Briefing:
     """`request` is sent whole; `background` is data and may be shortened; `past` plans come best first.
 
@@ -61,7 +63,9 @@ def brief(
     # Someone may have pasted a stored secret into a goal or a document.
     request, background, past = redact([request, background, list(past)], namespace_id)
     size = "small" if endpoint.context_size <= SMALL_CONTEXT else "large"
+    # A plan that is being changed keeps its ids and options, which the numbered form has no room for.
     small, notes = size == "small", []
+    simple = small and not changing
     lines = {name: describe(tool, brief=small) for name, tool in tools.items()}
     room = endpoint.prompt_room("plan")
     all_fit = len(tools) <= MOST_TOOLS[size] and likely_tokens("".join(lines.values())) < room // 2
@@ -79,7 +83,7 @@ def brief(
 
     turns = []
     for example in [] if rules else _worked_examples(size):
-        if tools_of(example) <= set(usual) and take("".join(pair := _turns(example, small)), 0.5):
+        if tools_of(example) <= set(usual) and take("".join(pair := _turns(example, simple)), 0.5):
             turns += pair
     about = {name: f"{name} {name} {tool.description}" for name, tool in tools.items()}
     wanted = dict.fromkeys([*keep, *ranked(request, about), *([] if small else tools)])
@@ -90,16 +94,17 @@ def brief(
     shown = [
         place
         for place, spec in enumerate(past)
-        if tools_of(spec) <= set(listed) and take("".join(_turns(spec, small)), 0.4)
+        if tools_of(spec) <= set(listed) and (not simple or is_simple(spec)) and take("".join(_turns(spec, simple)), 0.4)
     ]
-    turns += [turn for place in reversed(shown) for turn in _turns(past[place], small)]
+    turns += [turn for place in reversed(shown) for turn in _turns(past[place], simple)]
     parts = ["More tools\n" + "\n".join(lines[name] for name in others)] if others else []
     if background:
         parts.append(fenced_within(background, min(room, MOST_BACKGROUND)))
         if "were left out]" in parts[-1]:
             notes.append("The background was shortened to fit the model's context.")
     messages = chat(system, *turns, "\n\n".join([*parts, request]))
-    return Briefing(messages, plan_schema([tools[name] for name in listed], small=small), shown, notes)
+    schema = (numbered_schema if simple else plan_schema)([tools[name] for name in listed])
+    return Briefing(messages, schema, shown, notes)
 
 
 def tools_of(spec: Spec) -> set[str]:
@@ -111,10 +116,8 @@ def body_of(spec: Spec) -> Spec:
     return {name: spec[name] for name in ("steps", "inputs", "output") if spec.get(name) not in (None, {})}
 
 
-def _turns(spec: Spec, small: bool) -> list[str]:
-    hidden = ("description", "on_failure") if small else ()
-    steps = [{name: value for name, value in step.items() if name not in hidden} for step in spec["steps"]]
-    return [f"Goal: {spec['goal']}", compact(body_of(spec | {"steps": steps}))]
+def _turns(spec: Spec, simple: bool) -> list[str]:
+    return [f"Goal: {spec['goal']}", compact(numbered(body_of(spec)) if simple else body_of(spec))]
 
 
 @cache

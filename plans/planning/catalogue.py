@@ -84,15 +84,10 @@ def _argument(schema: Any) -> Schema:
     return {"type": [*others, "string"]} if others else TEXT
 
 
-def plan_schema(tools: Iterable[ToolSpec], *, small: bool) -> Schema:
-    """The schema of a reply. A small model gets no groups, and no step options to go wrong with."""
-    head, options = ({"id": TEXT}, {}) if small else ({"id": TEXT, "description": TEXT}, _STEP_OPTIONS)
-    steps = {"type": "array", "items": {"$ref": "#/$defs/step"}}
-    branches = [record(head | call_properties(tool) | options, [*head, "tool", "args"]) for tool in tools]
-    if small:
-        plan = record({"steps": steps | {"maxItems": 8}, "inputs": {"type": "object"}, "output": TEXT}, ["steps"])
-    else:
-        loop = {"steps": steps, "output": ANYTHING, "until": TEXT, "max_iterations": {"type": "integer"}}
-        branches.append(record(head | loop | options, [*head, "steps"]))
-        plan = record({"steps": steps, "inputs": {"type": "object"}, "output": ANYTHING, "question": TEXT}, ["steps"])
-    return plan | {"$defs": {"step": {"anyOf": branches}}}
+def plan_schema(tools: Iterable[ToolSpec]) -> Schema:
+    head, steps = {"id": TEXT, "description": TEXT}, {"type": "array", "items": {"$ref": "#/$defs/step"}}
+    calls = [record(head | call_properties(tool) | _STEP_OPTIONS, [*head, "tool", "args"]) for tool in tools]
+    loop = {"steps": steps, "output": ANYTHING, "until": TEXT, "max_iterations": {"type": "integer"}}
+    group = record(head | loop | _STEP_OPTIONS, [*head, "steps"])
+    plan = record({"steps": steps, "inputs": {"type": "object"}, "output": ANYTHING, "question": TEXT}, ["steps"])
+    return plan | {"$defs": {"step": {"anyOf": [*calls, group]}}}

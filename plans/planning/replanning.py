@@ -34,7 +34,7 @@ def replan(
         | {f"error of {key}": error for key, error in failures.items()}
         | {f"output of {name}": output for name, output in finished.items()}
     )
-    briefing = brief(context.namespace_id, request, tools, background=background, keep=sorted(used))
+    briefing = brief(context.namespace_id, request, tools, background=background, keep=sorted(used), changing=True)
 
     def read(text: str) -> Spec:
         reply = read_reply(text, tools)

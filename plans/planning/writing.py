@@ -103,7 +103,7 @@ def _briefing(job: Drafting, tools: Mapping[str, ToolSpec], report: Report) -> B
     # Past plans are in our own format, which would lead a model that is to write LTP astray.
     past, rules = ([], prompt("ltp.md")) if job.form == "ltp" else ([_spec(each) for each in examples], None)
     briefing = brief(
-        plan.namespace_id, "\n\n".join(request), tools, background=background, past=past, keep=keep, rules=rules
+        plan.namespace_id, "\n\n".join(request), tools, background=background, past=past, keep=keep, rules=rules, changing=bool(job.instruction)
     )
     report(
         examples=[_cited(examples[place]) for place in briefing.shown],

@@ -1,5 +1,5 @@
 # Worked examples. One is shown only if all of its tools are on offer; `for` says to which size of model.
-- for: [small, large]
+- for: [large]
   goal: A crate holds 24 bottles. A shop buys 5 crates and sells 70 bottles at $3 each. How many bottles are left?
   plan:
     steps:
@@ -45,9 +45,32 @@
       path: {type: string}
     output: "{{ save }}"
 - for: [small]
+  goal: A painter paints 4 doors an hour and works 6 hours a day. How many doors does she paint in 5 days?
+  plan:
+    steps:
+      - {id: doors, tool: calculate, args: {expression: 4 * 6 * 5}}
+    output: "{{ doors }}"
+- for: [small]
+  goal: Omar has $50. He buys 3 books at $8 each and a pen for $2. How much money does he have left?
+  plan:
+    steps:
+      - {id: left, tool: calculate, args: {expression: 50 - (3 * 8 + 2)}}
+    output: "{{ left }}"
+- for: [small]
+  goal: A bakery makes 90 rolls and sells 20% of them. It packs the rest in bags of 6. How many bags does it fill?
+  plan:
+    steps:
+      - {id: bags, tool: calculate, args: {expression: (90 - 90 * 0.2) / 6}}
+    output: "{{ bags }}"
+- for: [small]
   goal: Mia has 12 stickers. Leo has three times as many as Mia. How many stickers do they have together?
   plan:
     steps:
-      - {id: leo, description: Count Leo's stickers, tool: calculate, args: {expression: 12 * 3}}
-      - {id: together, description: Add both, tool: calculate, args: {expression: "12 + {{ leo }}"}}
+      - {id: together, tool: calculate, args: {expression: 12 + 12 * 3}}
     output: "{{ together }}"
+- for: [small]
+  goal: A bus ticket costs $4 and a train ticket $7. What do 5 bus tickets and 2 train tickets cost in all?
+  plan:
+    steps:
+      - {id: cost, tool: calculate, args: {expression: 5 * 4 + 2 * 7}}
+    output: "{{ cost }}"

@@ -8,13 +8,15 @@ from itertools import pairwise
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 
 from plans.access import Actor
 from plans.errors import Conflict
 from plans.events import audit
-from plans.models import Event, GoalTerm, Like, Namespace, Plan, Role
-from plans.planning.relevance import overlap, words
+from plans.models import Event, GoalTerm, GoalVector, Like, Namespace, Plan, Role
+from plans.planning.likeness import overlap
+from plans.relevance import words
 
 #: How alike two goals must be to teach anything, and to offer the old plan in place of a new one.
 RELATED, CLOSE = 0.15, 0.8
@@ -60,6 +62,11 @@ def like_plan(plan: Plan, *, by: Actor, liked: bool = True) -> Plan:
 def similar_plans(namespace: Namespace, goal: str, *, limit: int = 5, exclude: Plan | None = None) -> list[Similar]:
     """The liked, successful and failed plans of a namespace whose goals are most like this one, best first."""
     scores = _by_words(namespace.pk, goal)
+    if settings.PLANNER_EMBEDDING_MODEL:
+        from plans.embeddings import nearest  # An optional extra, and slow to load.
+
+        for pk, score in nearest(namespace.pk, goal, CANDIDATES).items():
+            scores[pk] = max(score, scores.get(pk, 0))
     best = [pk for pk in sorted(scores, key=scores.__getitem__, reverse=True) if not exclude or pk != exclude.pk]
     liked = set(Like.objects.filter(plan__in=best).values_list("plan_id", flat=True))
     plans = Plan.objects.exclude(status=Plan.Status.REJECTED).exclude(current=None).in_bulk(best)
@@ -94,8 +101,8 @@ def _by_words(namespace_id: int, goal: str) -> dict[UUID, float]:
 
 def terms(namespace_id: int, goal: str) -> list[int]:
     """The whole goal, its words and its pairs of words, which stay rare when every single word is common."""
-    found = words(goal)
-    phrases = [" ".join(found), *list(dict.fromkeys(found))[: MOST_TERMS * 2 // 3], *map(" ".join, pairwise(found))]
+    found = words(goal[:4000])
+    phrases = [" ".join(found), *found[: MOST_TERMS * 2 // 3], *map(" ".join, pairwise(found))]
     hashes = (blake2b(f"{namespace_id} {phrase}".encode(), digest_size=8) for phrase in dict.fromkeys(phrases))
     return [int.from_bytes(each.digest(), signed=True) for each in hashes][:MOST_TERMS]
 
@@ -103,9 +110,17 @@ def terms(namespace_id: int, goal: str) -> list[int]:
 def index_plans(events: Sequence[Event], **_: Any) -> None:
     """Make a plan findable once it is approved or liked."""
     if ids := [event.plan_id for event in events if event.type in ("plan.approved", "plan.liked")]:
-        GoalTerm.objects.filter(plan__in=ids).delete()
+        plans = Plan.objects.filter(pk__in=ids).values_list("pk", "namespace_id", "goal")
+        for model in (GoalTerm, GoalVector):
+            model.objects.filter(plan__in=ids).delete()
         GoalTerm.objects.bulk_create(
-            GoalTerm(term=term, plan_id=pk)
-            for pk, namespace_id, goal in Plan.objects.filter(pk__in=ids).values_list("pk", "namespace_id", "goal")
-            for term in terms(namespace_id, goal)
+            GoalTerm(term=term, plan_id=pk) for pk, owner, goal in plans for term in terms(owner, goal)
         )
+        GoalVector.objects.bulk_create(GoalVector(plan_id=pk, namespace_id=owner) for pk, owner, _ in plans)
+
+
+def embed_new_goals() -> None:
+    if settings.PLANNER_EMBEDDING_MODEL:
+        from plans.embeddings import embed_pending
+
+        embed_pending()

@@ -7,10 +7,22 @@ from typing import Any, TypeVar
 
 from django.db.models import Case, Count, Model, Q, QuerySet, Value, When
 
-from plans.planning.relevance import words
-
 M = TypeVar("M", bound=Model)
 QUERY_WORDS = 32
+# Scripts written without spaces are matched character by character.
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
+_COMMON = frozenset(
+    "a an and are as at be by do does each for from has have he her his how i if in into is it its me my of on or our "  # noqa: SIM905
+    "please s she that the their them then they this to us was we were what which who will with you your".split()
+)
+
+
+def words(text: str) -> list[str]:
+    """The words that carry meaning, without their endings."""
+    found = _WORD.findall(_CAMEL.sub(" ", text).casefold())
+    return [_ENDING.sub("", word) for word in found if word not in _COMMON]
 
 
 def _words(text: str) -> list[str]:

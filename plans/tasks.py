@@ -3,6 +3,7 @@
 from celery import shared_task
 
 from plans.budgets.ledger import settle_abandoned
+from plans.learning import embed_new_goals
 from plans.nudges import nudge
 from plans.planning.drafter import overdue, run_drafting
 
@@ -18,3 +19,4 @@ def sweep_planning() -> None:
     settle_abandoned()
     for plan_id in overdue():
         nudge(draft, str(plan_id))
+    embed_new_goals()

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Sum
 
 from plans.access import Actor
-from plans.budgets.ledger import DEFAULT_COST, DEFAULT_TOKENS, usd
+from plans.budgets.ledger import DEFAULT_COST, DEFAULT_TOKENS, limits_of
 from plans.errors import Invalid
 from plans.events import audit
 from plans.format.problems import Problem
@@ -104,7 +104,6 @@ def _count(budget: Budget) -> None:
 def _save(budget: Budget, cost: Decimal | None, tokens: int | None, event: str, by: Actor) -> Budget:
     budget.max_cost, budget.max_tokens = cost, tokens
     budget.save()
-    limits = [*([] if cost is None else [usd(cost)]), *([] if tokens is None else [f"{tokens:,} tokens"])]
-    message = f"Set the {budget} to {' and '.join(limits)}."
+    message = f"Set the {budget} to {limits_of(budget)}."
     audit(budget.plan or budget.namespace_id, event, message, by=by, budget=budget.pk)
     return budget

@@ -27,6 +27,11 @@ def usd(amount: Decimal) -> str:
     return f"${amount:,.2f}" if amount == round(amount, 2) or amount >= 1 else f"${amount:.6f}".rstrip("0")
 
 
+def limits_of(budget: Budget) -> str:
+    cost = [] if budget.max_cost is None else [usd(budget.max_cost)]
+    return " and ".join(cost + ([] if budget.max_tokens is None else [f"{budget.max_tokens:,} tokens"]))
+
+
 @dataclass(eq=False)
 class Claim:
     """A wish to make a call. `charge` holds the most that it can cost; it has a key once it is granted."""

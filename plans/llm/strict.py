@@ -3,6 +3,7 @@
 An optional property becomes nullable, and an open value may be written as JSON text inside `{"json_text": …}`.
 """
 
+import json
 from typing import Any
 
 from plans.llm.text import read_json
@@ -14,18 +15,24 @@ _WRAPPER = {
     "additionalProperties": False,
 }
 _SCALARS = [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]
-_ANYTHING = [*_SCALARS, _WRAPPER, {"type": "array", "items": {"anyOf": [*_SCALARS, _WRAPPER]}}]
+_OPEN, _ITEM = {"$ref": "#/$defs/open_value"}, {"$ref": "#/$defs/any_item"}
+_ANYTHING = [*_SCALARS, _OPEN, {"type": "array", "items": _ITEM}]
 
 
-def tighten(schema: Any) -> dict[str, Any]:
+def tighten(schema: dict[str, Any]) -> dict[str, Any]:
     """The nearest strict schema. Constraints that it loses are checked on the reply."""
+    tight, definitions = _tight(schema), {name: _tight(each) for name, each in schema.get("$defs", {}).items()}
+    text = json.dumps([tight, definitions])
+    if _OPEN["$ref"] in text or _ITEM["$ref"] in text:
+        definitions |= {"open_value": _WRAPPER, "any_item": {"anyOf": [*_SCALARS, _OPEN]}}
+    return tight | ({"$defs": definitions} if definitions else {})
+
+
+def _tight(schema: Any) -> dict[str, Any]:
     options = _options(schema)
-    tight = dict(options[0]) if len(options) == 1 else {"anyOf": options}
-    if isinstance(schema, dict):
-        if "description" in schema and "$ref" not in tight:
-            tight["description"] = schema["description"]
-        if "$defs" in schema:
-            tight["$defs"] = {name: tighten(each) for name, each in schema["$defs"].items()}
+    tight = options[0] if len(options) == 1 else {"anyOf": options}
+    if isinstance(schema, dict) and "description" in schema and "$ref" not in tight:
+        return tight | {"description": schema["description"]}
     return tight
 
 
@@ -40,10 +47,10 @@ def _options(schema: Any) -> list[dict[str, Any]]:
     if isinstance(kind, list):
         return [option for each in kind for option in _options(schema | {"type": each})]
     if kind == "object":
-        return [_object(schema) if "properties" in schema else _WRAPPER]
+        return [_object(schema) if "properties" in schema else _OPEN]
     if kind == "array":
         items = {"anyOf": schema["prefixItems"]} if "prefixItems" in schema else schema.get("items")
-        return [{"type": "array", "items": tighten(items)}]
+        return [{"type": "array", "items": _tight(items) if items else _ITEM}]
     choices = [schema["const"]] if "const" in schema else schema.get("enum")
     if kind in ("string", None) and choices and all(isinstance(choice, str) for choice in choices):
         return [{"type": "string", "enum": choices}]
@@ -52,7 +59,7 @@ def _options(schema: Any) -> list[dict[str, Any]]:
 
 def _object(schema: dict[str, Any]) -> dict[str, Any]:
     properties = {
-        name: tighten(each if name in schema.get("required", ()) else _nullable(each))
+        name: _tight(each if name in schema.get("required", ()) else _nullable(each))
         for name, each in schema["properties"].items()
     }
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -101,6 +101,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='GoalVector',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('model', models.CharField(blank=True, max_length=200)),
+                ('vector', models.BinaryField(default=b'')),
+                ('plan', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='plans.plan')),
+                ('namespace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='plans.namespace')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Fact',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -399,6 +409,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='keyvalue',
             constraint=models.UniqueConstraint(fields=('namespace', 'key'), name='one_value_per_key'),
+        ),
+        migrations.AddIndex(
+            model_name='goalvector',
+            index=models.Index(fields=['model', 'namespace', 'id'], name='plans_goalv_model_b25f18_idx'),
         ),
         migrations.AddConstraint(
             model_name='fact',

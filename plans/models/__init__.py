@@ -10,6 +10,7 @@ from plans.models.connections import McpServer as McpServer
 from plans.models.connections import McpTool as McpTool
 from plans.models.drafting import Drafting as Drafting
 from plans.models.drafting import GoalTerm as GoalTerm
+from plans.models.drafting import GoalVector as GoalVector
 from plans.models.drafting import Like as Like
 from plans.models.events import Event as Event
 from plans.models.files import Passage as Passage

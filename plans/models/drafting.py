@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.db import models
 
+from plans.models.accounts import Namespace
 from plans.models.fields import JsonText, SafeText
 from plans.models.plans import Plan
 
@@ -55,3 +56,18 @@ class GoalTerm(models.Model):
 
     def __str__(self) -> str:
         return str(self.term)
+
+
+class GoalVector(models.Model):
+    """The embedding of an approved or liked plan's goal. It stays empty unless an embedding model is set."""
+
+    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="+", db_index=False)
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="+")
+    model = models.CharField(max_length=200, blank=True)
+    vector = models.BinaryField(default=b"")
+
+    class Meta:
+        indexes = [models.Index(fields=["model", "namespace", "id"])]
+
+    def __str__(self) -> str:
+        return f"Embedding of {self.plan_id}"

@@ -3,21 +3,23 @@
 What is the same for every goal comes first (rules, usual tools, worked examples), so that providers can cache it.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import yaml
+from django.utils import timezone
 
 from plans.format.spec import parse, walk
 from plans.format.tooling import ToolSpec
 from plans.llm.endpoints import endpoint_for
 from plans.llm.prompts import chat, prompt
 from plans.llm.text import Message, compact, fenced_within, likely_tokens, prompt_tokens
-from plans.planning.catalogue import describe, plan_schema
+from plans.planning.catalogue import as_written, body_of, describe, plan_schema
+from plans.planning.likeness import ranked
 from plans.planning.numbered import is_simple, numbered, numbered_schema
-from plans.planning.relevance import ranked
 from plans.secrets import redact
 
 Spec = dict[str, Any]
@@ -32,6 +34,7 @@ USUAL_TOOLS = {
 }  # fmt: skip
 #: More background than this costs more than it helps, however large the context.
 MOST_BACKGROUND = 24_000
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 @dataclass
@@ -58,19 +61,19 @@ def brief(
     """`request` is sent whole; `background` is data and may be shortened; `past` plans come best first.
 
     The tools in `keep` are listed whatever the request says. Other `rules` bring their own examples.
+    A small model numbers its steps, unless it is `changing` a plan, whose ids and options must stay.
     """
     endpoint = endpoint_for("plan")
     # Someone may have pasted a stored secret into a goal or a document.
     request, background, past = redact([request, background, list(past)], namespace_id)
     size = "small" if endpoint.context_size <= SMALL_CONTEXT else "large"
-    # A plan that is being changed keeps its ids and options, which the numbered form has no room for.
     small, notes = size == "small", []
     simple = small and not changing
     lines = {name: describe(tool, brief=small) for name, tool in tools.items()}
     room = endpoint.prompt_room("plan")
     all_fit = len(tools) <= MOST_TOOLS[size] and likely_tokens("".join(lines.values())) < room // 2
     usual = sorted(tools) if all_fit else [name for name in USUAL_TOOLS[size] if name in tools]
-    system = rules or prompt("plan_small.md" if small else "plan.md")
+    system = rules or prompt("plan_small.md" if simple else "plan.md")
     system += "\n\nTools (? marks an optional argument)\n" + "\n".join(lines[name] for name in usual)
     # A fifth of the room stays free for a repair.
     room = room * 4 // 5 - prompt_tokens(chat(system, request))
@@ -82,10 +85,10 @@ def brief(
         return fits
 
     turns = []
-    for example in [] if rules else _worked_examples(size):
+    for example in [] if rules else _worked_examples("small" if simple else "large"):
         if tools_of(example) <= set(usual) and take("".join(pair := _turns(example, simple)), 0.5):
             turns += pair
-    about = {name: f"{name} {name} {tool.description}" for name, tool in tools.items()}
+    about = {name: f"{_CAMEL.sub(' ', name)} {tool.description}" for name, tool in tools.items()}
     wanted = dict.fromkeys([*keep, *ranked(request, about), *([] if small else tools)])
     others = [name for name in wanted if name in tools and name not in usual][: MOST_TOOLS[size] - len(usual)]
     others = [name for name in others if take(lines[name], 0.5)]
@@ -94,7 +97,9 @@ def brief(
     shown = [
         place
         for place, spec in enumerate(past)
-        if tools_of(spec) <= set(listed) and (not simple or is_simple(spec)) and take("".join(_turns(spec, simple)), 0.4)
+        if tools_of(spec) <= set(listed)
+        and (not simple or is_simple(spec))
+        and take("".join(_turns(spec, simple)), 0.4)
     ]
     turns += [turn for place in reversed(shown) for turn in _turns(past[place], simple)]
     parts = ["More tools\n" + "\n".join(lines[name] for name in others)] if others else []
@@ -102,6 +107,8 @@ def brief(
         parts.append(fenced_within(background, min(room, MOST_BACKGROUND)))
         if "were left out]" in parts[-1]:
             notes.append("The background was shortened to fit the model's context.")
+    if not small:
+        parts.append(f"Today is {timezone.localdate():%A %Y-%m-%d}.")
     messages = chat(system, *turns, "\n\n".join([*parts, request]))
     schema = (numbered_schema if simple else plan_schema)([tools[name] for name in listed])
     return Briefing(messages, schema, shown, notes)
@@ -111,13 +118,8 @@ def tools_of(spec: Spec) -> set[str]:
     return {step.tool for step in walk(parse(spec).steps) if step.tool}
 
 
-def body_of(spec: Spec) -> Spec:
-    """The part of a plan that a model writes."""
-    return {name: spec[name] for name in ("steps", "inputs", "output") if spec.get(name) not in (None, {})}
-
-
 def _turns(spec: Spec, simple: bool) -> list[str]:
-    return [f"Goal: {spec['goal']}", compact(numbered(body_of(spec)) if simple else body_of(spec))]
+    return [f"Goal: {spec['goal']}", compact(numbered(body_of(spec)) if simple else as_written(spec))]
 
 
 @cache

@@ -10,6 +10,7 @@ Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}
 # Spelled out, because llama.cpp reads an empty schema as "an object".
 ANYTHING: Schema = {"type": ["string", "number", "boolean", "array", "object"]}
+_CALL = ("tool", "args", "steps", "output", "until", "max_iterations")
 _STEP_OPTIONS: Schema = {
     "needs": {"type": "array", "items": TEXT},
     "when": TEXT,
@@ -17,6 +18,7 @@ _STEP_OPTIONS: Schema = {
     "trigger": {"enum": ["success", "failure", "always"]},
     "approval": {"type": "boolean"},
     "retries": {"type": "integer"},
+    "timeout": {"type": "number"},
     "on_failure": {"enum": ["replan", "fail", "continue"]},
 }
 
@@ -85,9 +87,29 @@ def _argument(schema: Any) -> Schema:
 
 
 def plan_schema(tools: Iterable[ToolSpec]) -> Schema:
-    head, steps = {"id": TEXT, "description": TEXT}, {"type": "array", "items": {"$ref": "#/$defs/step"}}
-    calls = [record(head | call_properties(tool) | _STEP_OPTIONS, [*head, "tool", "args"]) for tool in tools]
-    loop = {"steps": steps, "output": ANYTHING, "until": TEXT, "max_iterations": {"type": "integer"}}
-    group = record(head | loop | _STEP_OPTIONS, [*head, "steps"])
+    """A step's `call` holds its tool and arguments, or its group. Kept apart, they don't repeat the other fields."""
+    steps = {"type": "array", "items": {"$ref": "#/$defs/step"}}
+    group = {"steps": steps, "output": ANYTHING, "until": TEXT, "max_iterations": {"type": "integer"}}
+    calls = [*(record(call_properties(tool), ["tool", "args"]) for tool in tools), record(group, ["steps"])]
+    step = record(
+        {"id": TEXT, "description": TEXT, "call": {"anyOf": calls}, **_STEP_OPTIONS}, ["id", "description", "call"]
+    )
     plan = record({"steps": steps, "inputs": {"type": "object"}, "output": ANYTHING, "question": TEXT}, ["steps"])
-    return plan | {"$defs": {"step": {"anyOf": [*calls, group]}}}
+    return plan | {"$defs": {"step": step}}
+
+
+def as_written(spec: dict[str, Any]) -> dict[str, Any]:
+    """The part of a plan that a model writes, in the spelling of `plan_schema`."""
+
+    def respelled(step: dict[str, Any]) -> dict[str, Any]:
+        call = {name: step[name] for name in _CALL if name in step}
+        if isinstance(call.get("steps"), list):
+            call["steps"] = list(map(respelled, call["steps"]))
+        head = {name: step[name] for name in ("id", "description") if name in step}
+        return head | {"call": call} | {name: step[name] for name in _STEP_OPTIONS if name in step}
+
+    return body_of(spec) | {"steps": list(map(respelled, spec["steps"]))}
+
+
+def body_of(spec: dict[str, Any]) -> dict[str, Any]:
+    return {name: spec[name] for name in ("steps", "inputs", "output") if spec.get(name) not in (None, {})}

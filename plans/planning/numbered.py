@@ -54,6 +54,8 @@ def is_simple(spec: dict[str, Any]) -> bool:
 def numbered(body: dict[str, Any]) -> dict[str, Any]:
     """A simple plan as a small model would write it."""
     names = {str(step["id"]): f"step{place}" for place, step in enumerate(body["steps"], 1)}
-    steps = [{"id": names[str(step["id"])], "tool": step["tool"], "args": step.get("args", {})} for step in body["steps"]]
+    steps = [
+        {"id": names[str(step["id"])], "tool": step["tool"], "args": step.get("args", {})} for step in body["steps"]
+    ]
     text = json.dumps(body | {"steps": steps})
     return json.loads(re.sub(r"(\{\{\s*|\?\?\s*)(\w+)", lambda found: found[1] + names.get(found[2], found[2]), text))

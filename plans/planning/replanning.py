@@ -11,7 +11,8 @@ from plans.llm.prompts import prompt
 from plans.llm.structured import converse
 from plans.llm.text import compact
 from plans.models import Drafting, Namespace
-from plans.planning.briefing import body_of, brief, tools_of
+from plans.planning.briefing import brief, tools_of
+from plans.planning.catalogue import as_written
 from plans.planning.replies import Flawed, Spec, essence, read_reply
 from plans.tools import ToolContext, ToolError
 from plans.tools.registry import tools_for
@@ -26,7 +27,7 @@ def replan(
     if confined := Drafting.objects.filter(plan_id=context.plan_id).values_list("tools", flat=True).first():
         tools = {name: tool for name, tool in tools.items() if name in confined or name in used}
     request = (
-        f"Goal: {spec['goal']}\n\nThe plan: {compact(body_of(spec))}\n\n{prompt('replan.md')}\n\n"
+        f"Goal: {spec['goal']}\n\nThe plan: {compact(as_written(spec))}\n\n{prompt('replan.md')}\n\n"
         f"Finished: {', '.join(finished) or 'nothing'}\nFailed: {', '.join(list(failures)[:50]) or 'nothing'}"
     )
     background = (

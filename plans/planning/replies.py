@@ -50,22 +50,27 @@ def every_step(steps: Any) -> Iterator[Spec]:
             yield from every_step(step.get("steps"))
 
 
+def _flat(step: Spec) -> Spec:
+    """A step in the plan format, whether the model wrote it so or put its tool in `call` as it was asked to."""
+    flat: Spec = {}
+    for name, value in step.items():
+        flat |= value if name == "call" and isinstance(value, dict) else {name: value}
+    return flat
+
+
 def _steps(steps: Any, tools: Mapping[str, ToolSpec], before: Mapping[Any, Spec], depth: int) -> list[Spec]:
     if not isinstance(steps, list) or not all(isinstance(step, dict) for step in steps) or depth > limits.NESTING:
         raise Unreadable('The model\'s reply is not a plan: "steps" must be a list of objects with id, tool and args.')
     tidied = []
     for place, written in enumerate(steps, 1):
-        step = {name: value for name, value in written.items() if value is not None}
+        step = {name: value for name, value in _flat(written).items() if value is not None}
         step["id"] = str(step.get("id", f"step_{depth}_{place}"))
         if (tool := tools.get(str(step.get("tool")))) and isinstance(step.get("args"), dict):
             step["args"] = tool_arguments(tool, step["args"])
-        if step.get("steps") or "tool" not in step:
-            step |= {"steps": _steps(step["steps"], tools, before, depth + 1)} if "steps" in step else {}
-        else:
-            step.pop("steps", None)
+        if inner := step.pop("steps", None):
+            step["steps"] = _steps(inner, tools, before, depth + 1)
         if (old := before.get(step["id"])) is not None:
-            # The schema has no timeout, so leaving it out is not a choice of the model's.
-            step |= {name: old[name] for name in ("on_failure", "timeout") if name in old and name not in step}
+            step |= {"on_failure": old["on_failure"]} if "on_failure" in old and "on_failure" not in step else {}
         elif step.get("tool") != "fail":  # To fail is that tool's purpose.
             step.setdefault("on_failure", "replan")
         tidied.append(step)
@@ -89,7 +94,7 @@ def steps_so_far(text: str) -> list[dict[str, str]]:
 
 def outline(spec: Spec) -> list[dict[str, str]]:
     return [
-        {name: str(step.get(name) or "") for name in ("id", "description", "tool")}
+        {name: str(_flat(step).get(name) or "") for name in ("id", "description", "tool")}
         for step in every_step(spec.get("steps"))
         if step.get("id")
     ]

@@ -3,7 +3,7 @@
 import re
 
 from plans.models import Namespace, PlanTemplate
-from plans.planning.relevance import words
+from plans.relevance import words
 from plans.templating import templates_for
 
 _NEGATED = re.compile(r"\b(?:not|no|never|without|avoid|don['’]?t|instead of)\b.*?(?=[,;.\n]|\bbut\b|$)", re.IGNORECASE)

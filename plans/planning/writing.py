@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from plans.context import planning_context
 from plans.errors import BudgetExceeded
+from plans.files import uploads
 from plans.format.problems import FormatError, Problem
 from plans.format.tooling import ToolSpec
 from plans.format.validation import check
@@ -15,12 +17,14 @@ from plans.llm.errors import ModelError
 from plans.llm.prompts import prompt
 from plans.llm.structured import converse
 from plans.llm.text import compact
-from plans.models import Drafting
-from plans.planning.briefing import Briefing, body_of, brief, tools_of
+from plans.models import Drafting, Plan, Secret
+from plans.planning.briefing import Briefing, brief, tools_of
+from plans.planning.catalogue import as_written
 from plans.planning.replies import Flawed, Spec, every_step, read_reply, steps_so_far
+from plans.secrets import secret_problems
 from plans.tools.registry import tools_for
 
-EXAMPLES, WARNINGS = 3, 2
+EXAMPLES, WARNINGS, NAMES = 3, 2, 50
 #: Seconds between saves of the steps written so far.
 PROGRESS_INTERVAL = 0.2
 Report = Callable[..., None]
@@ -54,7 +58,7 @@ def write_draft(job: Drafting, report: Report) -> Draft:
         if "question" in reply:
             raise Question(reply["question"])
         spec = {"goal": plan.goal, **reply}
-        return keep(Draft(spec, check(spec, tools)))
+        return keep(Draft(spec, check(spec, tools) or secret_problems(spec, plan.namespace_id, tools)))
 
     def keep(draft: Draft) -> Draft:
         draft.spec |= {"goal": plan.goal} | {name: value for name, value in earlier.items() if name.startswith("max_")}
@@ -91,19 +95,25 @@ def _briefing(job: Drafting, tools: Mapping[str, ToolSpec], report: Report) -> B
         f"a similar plan that failed ({number})": f"Goal: {each.plan.goal[:300]}\nError: {each.failure[:500]}"
         for number, each in enumerate(warnings, 1)
     }
-    if plan.context:
-        background["context from the author"] = plan.context
+    background |= _background(plan)
     keep = [name for each in examples for name in sorted(tools_of(_spec(each)))]
     request = [f"Goal: {plan.goal}"]
     if job.instruction and plan.current:
         keep = [str(step.get("tool")) for step in every_step(plan.current.spec["steps"])] + keep
-        request.append(f"The plan so far: {compact(body_of(plan.current.spec))}")
+        request.append(f"The plan so far: {compact(as_written(plan.current.spec))}")
         request.append(f"Send the whole plan again, changing only what this asks for: {job.instruction}")
     request += [f"You asked: {each['question']}\nThe answer: {each['answer']}" for each in job.answers]
     # Past plans are in our own format, which would lead a model that is to write LTP astray.
     past, rules = ([], prompt("ltp.md")) if job.form == "ltp" else ([_spec(each) for each in examples], None)
     briefing = brief(
-        plan.namespace_id, "\n\n".join(request), tools, background=background, past=past, keep=keep, rules=rules, changing=bool(job.instruction)
+        plan.namespace_id,
+        "\n\n".join(request),
+        tools,
+        background=background,
+        past=past,
+        keep=keep,
+        rules=rules,
+        changing=bool(job.instruction),
     )
     report(
         examples=[_cited(examples[place]) for place in briefing.shown],
@@ -111,6 +121,18 @@ def _briefing(job: Drafting, tools: Mapping[str, ToolSpec], report: Report) -> B
         notes=briefing.notes,
     )
     return briefing
+
+
+def _background(plan: Plan) -> dict[str, Any]:
+    known = {
+        "context from the author": plan.context,
+        "uploaded files": list(uploads(plan.namespace).order_by("-pk").values_list("path", flat=True)[:NAMES]),
+        "names of stored secrets": list(
+            Secret.objects.filter(namespace=plan.namespace).values_list("name", flat=True)[:NAMES]
+        ),
+        **{f"note {number}": note for number, note in enumerate(planning_context(plan.namespace, plan.goal), 1)},
+    }
+    return {name: value for name, value in known.items() if value}
 
 
 def _spec(similar: Similar) -> Spec:

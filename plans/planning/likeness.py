@@ -1,30 +1,16 @@
 """Comparing short texts by their words."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
 
-# Scripts written without spaces are matched character by character.
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
-_COMMON = frozenset(
-    "a an and are as at be by do does each for from has have he her his how i if in into is it its me my of on or our "  # noqa: SIM905
-    "please s she that the their them then they this to us was we were what which who will with you your".split()
-)
-
-
-def words(text: str) -> list[str]:
-    """The words that carry meaning, without their endings."""
-    found = _WORD.findall(_CAMEL.sub(" ", text[:4000]).casefold())
-    return [_ENDING.sub("", word) for word in found if word not in _COMMON]
+from plans.relevance import words
 
 
 @lru_cache(maxsize=5000)
 def _vocabulary(text: str) -> frozenset[str]:
-    return frozenset(words(text))
+    return frozenset(words(text[:4000]))
 
 
 def overlap(one: str, other: str) -> float:

@@ -1,0 +1,71 @@
+"""Budgets and their ledger."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from plans.admin.base import NamespaceAdmin, ReadOnlyAdmin
+from plans.budgets import set_budget
+from plans.budgets.ledger import limits_of, usd
+from plans.models import Budget, Charge
+from plans.views.kit import actor_of
+
+
+class BudgetForm(forms.ModelForm):
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        given = self.cleaned_data
+        if not self.errors and given["max_cost"] is None and given["max_tokens"] is None:
+            raise forms.ValidationError("Give a limit in USD, in tokens or both.")
+        if not self.errors and self.instance.pk is None:
+            if given["plan"] and given["plan"].namespace != given["namespace"]:
+                self.add_error("plan", "That plan is in another namespace.")
+            elif Budget.objects.filter(run_id=None, **{n: given[n] for n in ("namespace", "plan", "period")}).exists():
+                self.add_error("period", "There is already such a budget; change that one.")
+        return given
+
+
+@admin.register(Budget)
+class BudgetAdmin(NamespaceAdmin):
+    """A run's own budget is raised where the run waits, so it isn't listed here."""
+
+    form = BudgetForm
+    fields = ["namespace", "plan", "period", "max_cost", "max_tokens"]
+    raw_id_fields = ["plan"]
+    list_display = ["__str__", "namespace", "plan", "limit", "spent"]
+    list_filter = ["namespace", "period"]
+    list_select_related = ["namespace", "plan"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Budget]:
+        return super().get_queryset(request).filter(run_id=None)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["namespace", "plan", "period"] if obj else []
+
+    def limit(self, budget: Budget) -> str:
+        return limits_of(budget)
+
+    def spent(self, budget: Budget) -> str:
+        return f"{usd(budget.spent_cost)} and {budget.spent_tokens:,} tokens ({budget.used:.0%})"
+
+    def save_model(self, request: HttpRequest, obj: Budget, form: Any, change: bool) -> None:
+        # Saving the row itself would overwrite what calls have spent since the form was opened.
+        fields = {name: getattr(obj, name) for name in self.fields}
+        obj.pk = set_budget(by=actor_of(request), **fields).pk
+
+
+@admin.register(Charge)
+class ChargeAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "namespace", "model", "run_id", "step", "tokens", "amount"]
+    list_filter = ["namespace", "estimated", "priced"]
+    list_select_related = ["namespace"]
+    fields = ["created_at", "namespace", "plan_id", "run_id", "step", "model", "tokens", "output_tokens", "amount"]
+    ordering = ["-pk"]
+
+    @admin.display(description="cost")
+    def amount(self, charge: Charge) -> str:
+        state = " (reserved)" if charge.held_until else " (estimated)" if charge.estimated else ""
+        return (usd(charge.cost) if charge.priced else "unpriced") + state

@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from execution.evaluation import Item, evaluate, read_items, teach
-from planner_site.management.base import PlannerCommand, add_namespace
+from planner_site.management.arguments import add_namespace
+from planner_site.management.base import PlannerCommand
 from planner_site.server.local import working
 from plans.errors import Invalid
 from plans.llm.client import configured

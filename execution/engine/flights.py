@@ -68,6 +68,7 @@ class Flights:
             return
         for flight in [flight for flight in self.out if flight.deadline <= now]:
             flight.context.cancelled.set()
+            flight.context.abandoned.set()
             message = f"It timed out after {flight.context.timeout:g} s."
             self.land(flight, Result("abandoned" if flight.hurried else "cut_off", message=message))
         self.next_deadline = min((flight.deadline for flight in self.out), default=float("inf"))

@@ -85,7 +85,7 @@ def _wait(process: subprocess.Popen[bytes], outputs: tuple[IO[bytes], ...], cont
         with suppress(subprocess.TimeoutExpired):
             process.wait(0.05)
             return ""
-        if context.cancelled.is_set():
+        if context.abandoned.is_set():
             reason = "was cancelled"
         elif monotonic() > deadline:
             reason = f"timed out after {context.timeout:g} s"

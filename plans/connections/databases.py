@@ -64,7 +64,7 @@ def _sqlite(database: Database, query: Bound, writes: bool, limit: int, context:
         link = sqlite3.connect(address, uri=True, timeout=min(context.timeout / 2, 30), isolation_level=None)
     except sqlite3.Error as error:
         raise ToolError(f"The database {database} can't be opened: {error}.") from None
-    with closing(link), watching(context.timeout * 0.95, context.cancelled, link.interrupt) as watch:
+    with closing(link), watching(context.timeout * 0.95, context.abandoned, link.interrupt) as watch:
         try:
             link.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO would reach any file.
             link.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.OUTPUT_BYTES)
@@ -90,7 +90,7 @@ def _postgres(database: Database, query: Bound, writes: bool, limit: int, contex
     except psycopg.Error:  # Its text would quote the URL, password and all.
         raise ToolError(f"The URL of the database {database} is not valid.", permanent=True) from None
     committing = False
-    with closing(link), watching(context.timeout * 0.95, context.cancelled, link.cancel) as watch:
+    with closing(link), watching(context.timeout * 0.95, context.abandoned, link.cancel) as watch:
         try:
             link.read_only = not writes
             for statement in statements(query, "$"):

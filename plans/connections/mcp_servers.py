@@ -87,7 +87,7 @@ def call(row: McpTool, args: dict[str, Any], timeout: float, context: ToolContex
     from plans.connections import mcp_client
 
     with _addressed(row.server) as (address, hidden):
-        result = mcp_client.call_tool(address, row.name, args, timeout, context.cancelled if context else None)
+        result = mcp_client.call_tool(address, row.name, args, timeout, context.abandoned if context else None)
         if result.is_error:
             said = "\n".join(block.text for block in result.content if block.type == "text")
             raise ToolError(said or f"{row} reported an error.")

@@ -23,6 +23,8 @@ class ToolContext:
     max_cost: Decimal | None = None
     #: Set when the run is cancelled or the attempt has timed out. A long tool should watch it.
     cancelled: Event = field(default_factory=Event)
+    #: Set only once nobody waits for the result. A call that can't stop cleanly halfway should watch this instead.
+    abandoned: Event = field(default_factory=Event)
     #: True if an argument derives from untrusted output. A tool that reads such content back sets it.
     untrusted: bool = False
     #: For a tool that delegates: its earlier calls, each `{tool, args, thought}` with `output` or `error`.

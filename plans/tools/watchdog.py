@@ -1,4 +1,4 @@
-"""Breaking off a blocking call when its time is up or its run is cancelled."""
+"""Breaking off a blocking call when its time is up or nobody waits for it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress

@@ -86,7 +86,7 @@ def service(namespace, site, tmp_path):
     live.write_text("1")
     register(namespace, tmp_path, "run_tests", "test {version} != 4", "version")
     register(namespace, tmp_path, "deploy", """sh -c 'printf %s "$1" >> live' sh {version}""", "version")
-    sick = Reply("Sick", 503, {"Retry-After": "0"})
+    sick = Reply("Sick", 503)
     web = site({"/": lambda _: sick if live.read_text().endswith("3") else "OK"})
     return live, {"previous_version": "1", "health_url": web.url}
 
@@ -96,7 +96,8 @@ def test_deploy_healthy(follow, service):
     assert (run.status, service[0].read_text(), statuses(run)["rollback"]) == ("completed", "12", "skipped")
 
 
-def test_deploy_fails_its_check_and_rolls_back(follow, service):
+def test_deploy_fails_its_check_and_rolls_back(follow, service, monkeypatch):
+    monkeypatch.setattr("execution.rules.calls.back_off", lambda failures: 0)
     run = follow("deploy", version="3", **service[1])
     assert (run.status, service[0].read_text(), statuses(run)["recovered"]) == ("failed", "131", "completed")
 

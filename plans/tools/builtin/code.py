@@ -41,4 +41,4 @@ def execute_code(code: Code, context: ToolContext) -> Any:
     collections and itertools. There are no files, network, numpy, `yield` or `del`.
     """
     # A little under the engine's own limit, so that the failure says that it was the code.
-    return sandbox.execute(code, context.timeout * 0.95, context.cancelled)
+    return sandbox.execute(code, context.timeout * 0.95, context.abandoned)

@@ -121,7 +121,7 @@ def search_files(
     found: list[Match] = []
     wanted = query.casefold()
     for row in _matching(context, pattern):
-        if context.cancelled.is_set():
+        if context.abandoned.is_set():
             raise ToolError("The search was cancelled.")
         row, file = files.open_among(files.readable(context), row.path)
         with file:

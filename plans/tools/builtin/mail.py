@@ -97,7 +97,7 @@ def _deliver(message: EmailMessage, context: ToolContext) -> None:
         except OSError as error:
             permanent = isinstance(error, smtplib.SMTPAuthenticationError)
             raise ToolError(f"The mail server can't be used: {error}", permanent=permanent) from None
-        if context.cancelled.is_set():
+        if context.abandoned.is_set():
             raise ToolError("The email was cancelled before it was sent.")
         if isinstance(smtp := getattr(backend, "connection", None), smtplib.SMTP):
             _all_or_none(smtp)

@@ -62,7 +62,7 @@ def _searxng(query: str, limit: int, context: ToolContext) -> list[Result]:
 
 
 def _ask(context: ToolContext, method: str, url: str, **request: Any) -> Any:
-    reply = outbound.request(method, url, timeout=context.timeout, cancelled=context.cancelled, **request)
+    reply = outbound.request(method, url, timeout=context.timeout, cancelled=context.abandoned, **request)
     return outbound.require_success(reply).json()
 
 

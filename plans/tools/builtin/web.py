@@ -88,7 +88,7 @@ def _send(context: ToolContext, method: str, url: str, **request: Any) -> httpx2
         finally:
             release_connection()
 
-    return outbound.request(method, url, timeout=context.timeout, cancelled=context.cancelled, leaks=leaks, **request)
+    return outbound.request(method, url, timeout=context.timeout, cancelled=context.abandoned, leaks=leaks, **request)
 
 
 def _media_type(reply: httpx2.Response) -> str:

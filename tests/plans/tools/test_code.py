@@ -90,9 +90,9 @@ def test_code_cannot_read_a_file(use, tmp_path):
         use("execute_code", code=f"open('{tmp_path}/note').read()")
 
 
-def test_cancelling_stops_code(use, tool_context):
+def test_code_that_nobody_waits_for_is_stopped(use, tool_context):
     tool_context.timeout = 3600
-    tool_context.cancelled.set()
+    tool_context.abandoned.set()
     with pytest.raises(ToolError):
         use("execute_code", code="while True: pass", context=tool_context)
 

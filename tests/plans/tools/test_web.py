@@ -1,13 +1,16 @@
 import json
 from io import BytesIO
+from threading import Event, Timer
 
 import pytest
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from execution.approvals import decide
+from execution.runs import cancel_run, start_run
 from plans.tools import ToolError
 from tests.fakes.web import Reply
+from tests.live import eventually
 
 PROSE = "The harbour café opened in 1932 and has served the ferry crews every morning since then. " * 5
 
@@ -120,3 +123,19 @@ def test_search_prefers_an_engine_that_is_set_up(use, site, settings):
     searxng, brave, tavily = engine.requests
     assert searxng.query == {"q": "tides", "format": "json"}
     assert (brave.headers["X-Subscription-Token"], tavily.headers["Authorization"]) == ("b", "Bearer t")
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+def test_r6_cancelling_lets_a_request_in_flight_finish(approved, approver, settle, site, engine, method):
+    release = Event()
+    api = site({"/": lambda _: release.wait(30) and {"order": 7}})
+    order = {"id": "a", "tool": "http_request", "args": {"url": api.url, "method": method}}
+    run = start_run(approved(order, {"id": "b", "needs": ["a"], "tool": "current_time"}), by=approver)
+    eventually(lambda: api.requests)
+    (flight,) = engine.drivers[run.pk].flights.out
+    cancel_run(run, by=approver)
+    assert flight.context.cancelled.wait(30)
+    Timer(0.3, release.set).start()  # Time enough for a watchdog to hang up, if one wanted to.
+    first, second = (run := settle(run)).steps()
+    assert (run.status, first.status, second.status) == ("cancelled", "completed", "cancelled")
+    assert first.output["body"] == {"order": 7}

@@ -46,7 +46,9 @@ class Graph:
         beside, outside = {step.id for step in steps}, []
         self.dependants.update((name, []) for name in beside)
         for step in steps:
-            self.steps[step.id], self.parent[step.id] = step, parent
+            self.steps[step.id] = step
+            # A draft can use an id twice. Going by the first, no group is ever found inside itself.
+            self.parent.setdefault(step.id, parent)
             self.arg_roots[step.id] = roots(step.args)
             used = [*step.needs, *self.arg_roots[step.id], *roots([step.when, step.for_each, step.until, step.output])]
             used += self._add(step.steps, step.id) if step.steps else []

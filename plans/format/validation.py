@@ -28,7 +28,7 @@ def check(data: Any, tools: Mapping[str, ToolSpec]) -> list[Problem]:
         spec = parse(data)
     except FormatError as error:
         return error.problems
-    if len(json.dumps(data)) > limits.PLAN_BYTES:
+    if len(json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")) > limits.PLAN_BYTES:
         return [Problem(f"A plan is at most {limits.PLAN_BYTES // 10**6} MB.")]
     return validate(spec, tools)
 

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
-from celery import signature
 from django.db import transaction
 from django.utils import timezone
 
@@ -19,7 +18,9 @@ from execution.rules.records import Changes, Note, Record
 from plans import events
 from plans.access import Actor
 from plans.models import Event
-from plans.nudges import nudge
+from plans.nudges import Nudger
+
+_drive = Nudger("execution.tasks.drive")
 
 
 def lock_run(run_id: UUID) -> Run:
@@ -61,7 +62,7 @@ def wake(run: Run) -> None:
 
 
 def nudge_driver(run_id: UUID) -> None:
-    nudge(signature("execution.tasks.drive"), str(run_id))
+    _drive(str(run_id))
 
 
 @transaction.atomic

@@ -81,7 +81,7 @@ def repeated_writes(run: Run, step_id: str | None = None) -> list[StepRun]:
     return [
         row
         for row in made.order_by("pk")
-        if row.top not in reused and (row.tool not in tools or tools[row.tool].writes_outside(row.args))
+        if row.top not in reused and (row.tool not in tools or tools[row.tool].writes_outside(row.args or {}))
     ]
 
 

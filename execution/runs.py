@@ -1,7 +1,7 @@
 """Starting, pausing, resuming and cancelling runs."""
 
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from decimal import Decimal
 from typing import Any
 
@@ -44,7 +44,8 @@ def start_run(
     if idempotency_key and (earlier := _repeated(plan, idempotency_key, inputs, rehearsal)):
         return earlier
     try:
-        with transaction.atomic():
+        # Only a key can collide, and that mustn't spoil a caller's transaction.
+        with transaction.atomic() if idempotency_key else nullcontext():
             version = _approved(plan, version)
             return create_run(plan, version, by=by, inputs=inputs, idempotency_key=idempotency_key, rehearsal=rehearsal)
     except IntegrityError:
@@ -66,8 +67,8 @@ def run_step(plan: Plan, step_id: str, *, by: Actor, inputs: Inputs = None, idem
     latest = version.runs.filter(rehearsal=False).order_by("-created_at").first()
     if latest and inputs and completed_inputs(version, inputs) != latest.inputs:
         latest = None  # Results for other inputs are no results.
-    earlier = records(latest, key__in=top) if latest else {}
-    known = {key: each for key, each in earlier.items() if each.status in _SETTLED and each.mark != Mark.ABSENT}
+    last = records(latest, key__in=top) if latest else {}
+    known = {key: each for key, each in last.items() if each.status in _SETTLED and each.mark != Mark.ABSENT}
     if lacking := [name for name in version.graph.needs[step_id] if name not in known]:
         raise Conflict(Problem(f"It needs {', '.join(lacking)}, which has not run yet.", step_id))
     if latest and latest.status not in Run.ENDED:

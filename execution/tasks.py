@@ -11,9 +11,9 @@ from execution.webhooks.sending import start_senders
 
 
 @shared_task
-def drive(run_id: str) -> None:
+def drive(*run_ids: str) -> None:
     if Engine.current:
-        Engine.current.offer(UUID(run_id))
+        Engine.current.offer(*map(UUID, run_ids))
 
 
 @shared_task

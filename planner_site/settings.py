@@ -103,7 +103,7 @@ else:
 
 REDIS_URL = env.str("REDIS_URL", "")
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
-CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.01}
+CELERY_BROKER_TRANSPORT = None if REDIS_URL else "planner_site.server.broker:Transport"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # Messages only nudge: the sweep makes up for a lost one.
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False

@@ -62,6 +62,8 @@ class Driver:
         self.flights.landed = [each for each in self.flights.landed if not isinstance(each[0].job, list)]
         self.calls = Calls(self.flow, self.flights.keys())
         self._answer: str | None = None
+        caps = self.flow.graph.spec.max_cost, self.version.cost_cap
+        self._max_cost = min((Decimal(str(cap)) for cap in caps if cap is not None), default=None)
         asked = list(run.approvals.filter(kind__in=["budget", "replan"])) if run.last_seq else []
         self._open = {(each.kind, each.args.get("budget")) for each in asked if each.decided_at is None}
         self._budget_decisions = sum(each.kind == "budget" and each.decided_at is not None for each in asked)
@@ -185,7 +187,6 @@ class Driver:
 
     def _fly(self, job: Job, work: Callable[[ToolContext], Result], step_id: str, timeout: float) -> None:
         run, args = self.run, job.args if isinstance(job, Attempt) else None
-        caps = [Decimal(str(cap)) for cap in (self.flow.graph.spec.max_cost, self.version.cost_cap) if cap is not None]
         context = ToolContext(
             namespace_id=run.namespace_id,
             plan_id=run.plan_id,
@@ -194,7 +195,7 @@ class Driver:
             # With the arguments, so that a replan which corrects a step doesn't reuse its key.
             idempotency_key=str(uuid5(run.pk, json.dumps([step_id, args]))),
             timeout=timeout,
-            max_cost=min(caps, default=None),
+            max_cost=self._max_cost,
             emit=lambda type, message, data: self._emit(self, Note(type, step_id, storable(message), data)),
         )
         if isinstance(job, Attempt):
@@ -265,8 +266,10 @@ class Driver:
         ]
         # Whoever reads that the run has stopped has by then read why.
         notes, last = changes.notes, len(changes.notes) - ("worker" in self.columns)
+        # By position, which Django builds in half the time.
+        about: tuple[Any, ...] = None, run.namespace_id, run.plan_id, self.id
         events = [
-            Event(None, run.namespace_id, run.plan_id, run.pk, seq, type, step_id, "", message, data, now)
+            Event(*about, seq, type, step_id, "", message, data, now)
             for seq, (type, step_id, message, data) in enumerate(notes[:last] + asked + notes[last:], run.last_seq + 1)
         ]
         fence = run.last_seq
@@ -278,6 +281,5 @@ class Driver:
     def _approval(self, request: Request) -> Approval:
         expiry = self.namespace.approval_expiry if request.kind in ("gate", "question") else None
         fields = vars(request) | {"reason": storable(request.reason)}
-        return Approval(
-            namespace=self.namespace, run_id=self.id, expires_at=expiry and self.changes.now + expiry, **fields
-        )
+        expires_at = self.changes.now + expiry if expiry else None
+        return Approval(namespace=self.namespace, run_id=self.id, expires_at=expires_at, **fields)

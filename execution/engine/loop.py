@@ -64,9 +64,9 @@ class Engine:
         Engine.current = self
         self._thread.start()
 
-    def offer(self, run_id: UUID) -> None:
-        """From any thread: this run may have something to do."""
-        self._inbox.put(lambda: self._offered.add(run_id))
+    def offer(self, *run_ids: UUID) -> None:
+        """From any thread: these runs may have something to do."""
+        self._inbox.put(lambda: self._offered.update(run_ids))
 
     def stop(self, grace: float = WRITE_GRACE) -> None:
         """Start nothing more, let calls in flight finish within `grace`, and hand every run over."""

@@ -3,21 +3,18 @@
 import json
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from threading import Event as Flag
 from typing import Any
 from uuid import uuid4
 
-from celery import signature
-from django.db import connection, transaction
+from django.db import connection
 from django.dispatch import receiver
 from django.utils import timezone
 
 from execution.models import Webhook
 from plans.events import recorded
 from plans.models import Event
-from plans.nudges import send
+from plans.nudges import Nudger
 
 _STEP_TYPES = ("step.started", "step.completed")
 _STEP_FILTERS = {"*", "step.*", *_STEP_TYPES}
@@ -34,8 +31,7 @@ WHERE w.enabled AND (
 )
 """
 
-_nudger = ThreadPoolExecutor(1, "webhook-nudges")
-_nudge_pending = Flag()
+nudge_senders = Nudger("execution.tasks.send_webhooks")
 
 
 def wants_steps(namespace_id: int) -> bool:
@@ -69,18 +65,3 @@ def keep(events: Sequence[Event], **_: Any) -> None:
             cursor.execute(_KEEP.format(values), [now, now, *(value for row in part for value in row)])
             if cursor.rowcount:
                 nudge_senders()
-
-
-def nudge_senders() -> None:
-    """After the commit, tell a worker; from another thread, as the engine's must not wait for the broker."""
-
-    def hand_over() -> None:
-        if not _nudge_pending.is_set():
-            _nudge_pending.set()
-            _nudger.submit(tell)
-
-    def tell() -> None:
-        _nudge_pending.clear()
-        send(signature("execution.tasks.send_webhooks"))
-
-    transaction.on_commit(hand_over, robust=True)

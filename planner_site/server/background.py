@@ -13,6 +13,7 @@ from celery.beat import Service
 from celery.worker import state
 from django.conf import settings
 from django.db import connection
+from django.utils.module_loading import import_string
 
 from execution.engine.loop import Engine
 from planner_site.celery import app
@@ -32,7 +33,7 @@ def worker(name: str = "") -> Iterator[Engine]:
     sys.setswitchinterval(0.001)
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     ready, engine = Event(), Engine(name)
-    controller = app.WorkController(
+    controller: Any = app.WorkController(
         pool_cls="threads",
         concurrency=TASK_THREADS,
         # The memory broker's consumer takes up to two seconds to notice that it has room again.
@@ -49,7 +50,7 @@ def worker(name: str = "") -> Iterator[Engine]:
     try:
         yield engine
     finally:
-        state.should_stop = 0
+        state.should_stop = 0  # type: ignore[assignment]  # An exit code; the stubs know only None.
         engine.stop()
         controller.pool.executor.shutdown(wait=False, cancel_futures=True)
 
@@ -61,7 +62,7 @@ def beat() -> Iterator[None]:
     def keep_time() -> None:
         while not stopping.is_set():
             try:
-                Service(app, max_interval=1, scheduler_cls=settings.CELERY_BEAT_SCHEDULER, remote_control=False).start()
+                Service(app, max_interval=1, scheduler_cls=import_string(settings.CELERY_BEAT_SCHEDULER)).start()
             except Exception as error:  # Beat gives up when the database or the broker goes away; we don't.
                 log.warning("Beat starts again after: %s", error)
                 connection.close()

@@ -91,8 +91,8 @@ def from_function(function: Callable[..., Any], name: str, **traits: Any) -> Too
     parameters = model.model_json_schema(schema_generator=WithoutTitles)
     del parameters["title"]
     description = inspect.getdoc(function) or name.replace("_", " ")
-    returns = _schema_of(hints.get("return", Any))
-    return Tool(name=name, description=description, parameters=parameters, call=call, **{"returns": returns} | traits)
+    traits.setdefault("returns", _schema_of(hints.get("return", Any)))
+    return Tool(name=name, description=description, parameters=parameters, call=call, **traits)
 
 
 def _schema_of(annotation: Any) -> dict[str, Any] | None:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from plans.tools import Ask, Effect, Finish, Replan, Sleep, ToolError, tool
 
-steering = {"effect": Effect.READ, "returns": None, "reach": lambda args: ()}
+steering: dict[str, Any] = {"effect": Effect.READ, "returns": None, "reach": lambda args: ()}
 
 
 @tool(**steering)

@@ -7,6 +7,7 @@ spec:
     group_by: {type: string, default: "", description: "The column to group by. Empty: the one with the fewest categories"}
     value: {type: string, default: "", description: "The column to add up. Empty: the last that holds numbers"}
     sheet: {type: string, default: "", description: "Empty: the first sheet with a table"}
+    header_row: {type: [integer, "null"], minimum: 0, default: null, description: "Only needed if the header isn't found; 0 for none"}
     encoding: {type: string, default: utf-8}
     decimal: {enum: [null, ".", ","], default: null, description: Only needed if the file leaves the decimal mark open}
     dates: {enum: [null, dmy, mdy, text], default: null, description: Only needed if it leaves the order in dates open}
@@ -19,6 +20,7 @@ spec:
         group_by: "{{ inputs.group_by }}"
         value: "{{ inputs.value }}"
         sheet: "{{ inputs.sheet }}"
+        header_row: "{{ inputs.header_row }}"
         encoding: "{{ inputs.encoding }}"
         decimal: "{{ inputs.decimal }}"
         dates: "{{ inputs.dates }}"

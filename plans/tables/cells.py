@@ -82,6 +82,11 @@ def number(text: str, mark: str) -> int | float | None:
     return float(f"{sign * value / 100:.15g}") if percent else sign * value
 
 
+def kind(text: str) -> str:
+    """What one cell holds, judged alone."""
+    return next((each.type for each in readings([text], None).values() if each.values), "text")
+
+
 def is_label(cell: Any) -> bool:
     """Whether a cell could name a column, being neither a number nor a date."""
     return isinstance(cell, str) and not readings([cell], None)

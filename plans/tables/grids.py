@@ -13,6 +13,7 @@ from zipfile import BadZipFile, ZipFile
 
 from plans import documents
 from plans.errors import Invalid
+from plans.tables import cells as meaning
 
 CELLS = 5_000_000
 UNPACKED_BYTES = 300_000_000
@@ -36,7 +37,9 @@ def read(data: bytes, name: str, sheet: str | None, encoding: str) -> Grid:
         raise Invalid(f"{name} is an old or password-protected Excel file. Save it as plain .xlsx or CSV.")
     text = documents.decode(data, name, encoding)
     if "\0" in text:
-        raise Invalid(f"{name} is not {encoding.upper()} text. Save it as UTF-8, or give its encoding, such as utf-16.")
+        raise Invalid(f"{name} holds NUL characters, so it is not {encoding.upper()} text. Is its encoding utf-16?")
+    if text.startswith("```") and text.rstrip().endswith("```"):  # As a model writes a table.
+        text = "\n" + text.rstrip().removesuffix("```").partition("\n")[2]
     declared = re.match(r'"?sep=(.)"?[\r\n]', text)  # Excel's own hint.
     delimiter = declared[1] if declared else _delimiter(text[:200_000])
     return Grid(_filled(islice(_records(text, delimiter, name), bool(declared), None), name), delimiter)
@@ -69,10 +72,11 @@ def _delimiter(sample: str) -> str:
         # At a tie the comma loses: it is also found in numbers and prose.
         return lines, bool(lines) != (delimiter == ","), width
 
-    body = sample.split()[-20:-1]
-    if body and all(re.fullmatch(r"-?\d+(,\d+)?", each) for each in body) and "," not in sample.splitlines()[0]:
-        return ";"  # A single column with decimal commas.
-    return max(",;\t|", key=fit)
+    best = max(",;\t|", key=fit)
+    first, *rest = sample.strip().splitlines()[:200] or [""]
+    # A single column whose only commas are decimal marks, as in "price", "1,5", "2,25".
+    alone = "," not in first and all(meaning.number(line.strip(), ",") is not None for line in rest if "," in line)
+    return ";" if best == "," and alone else best
 
 
 def _filled(lines: Iterable[Line], name: str) -> list[Line]:

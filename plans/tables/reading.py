@@ -54,10 +54,17 @@ def read(
     grid = grids.read(data, name, sheet, encoding)
     if not grid.lines:
         raise Invalid(f"{name} is empty.")
+    if header_row == 0:
+        grid.lines.insert(0, (0, [""] * max(len(row) for _, row in grid.lines)))
     at = _header(grid.lines[:50]) if header_row is None else _place(grid.lines, header_row, name)
     number, header = grid.lines[at]
     notes = grid.notes + ([f"The header is line {number}; the lines above it were left out."] if at else [])
     body = _without_footer([line for line in grid.lines[at + 1 :] if line[1] != header], header, notes)
+    if header_row is None and body and (datum := _datum(header, body[0][1])) is not None:
+        raise Invalid(
+            f"{name}, line {number}: {datum} looks like a value, not a column's name. "
+            f"Give header_row as 0 if there is no header, or as {number} if this is it."
+        )
     if len(body) > 1 and _are_units(body[0][1], body[1][1]):
         notes.append(f"Left out the units on line {body.pop(0)[0]}.")
     for line, row in body if grid.delimiter else ():
@@ -83,6 +90,12 @@ def _header(lines: list[Line]) -> int:
     """The place of the header among the first lines, below any title or preamble."""
     counts = [_count(row) for _, row in lines]
     usual = max(Counter(counts[len(counts) // 2 :]).items(), key=lambda pair: pair[::-1])[0]
+    if (
+        usual == 1
+        and [cells.is_label(row[0]) for _, row in lines[1:3]] == [True, False]
+        and lines[1][0] > lines[0][0] + 1
+    ):
+        return 1  # With one column, a title shows only by a gap and a second label above the values.
     wide = [at for at, count in enumerate(counts) if count * 2 > usual]
 
     def labels(at: int) -> bool:
@@ -103,10 +116,27 @@ def _place(lines: list[Line], header_row: int, name: str) -> int:
     return at
 
 
+def _datum(header: list[Any], below: list[Any]) -> Any:
+    """A cell that shows a supposed header to be a row of values. Years, and numbers that count up, can be names."""
+    odd = [
+        (str(cell), under)
+        for cell, under in zip(header, below, strict=False)
+        if cell != "" and not cells.is_label(cell)
+    ]
+    counting = len(odd) > 1 and any(
+        [cell for cell, _ in odd] == [str(n + start) for n in range(len(odd))] for start in (0, 1)
+    )
+    for cell, under in () if counting else odd:
+        kind = cells.kind(cell)
+        if kind == cells.kind(str(under)) != "text" and not re.fullmatch(r"(19|20)\d\d", cell):
+            return cell
+    return None
+
+
 def _are_units(row: list[Any], below: list[Any]) -> bool:
     """Whether a row holds nothing but units, each above a number."""
-    filled = [(cell, under) for cell, under in zip_longest(row, below, fillvalue="") if cell != ""]
-    return all(isinstance(cell, str) and _UNIT.fullmatch(cell) and not cells.is_label(under) for cell, under in filled)
+    filled = [(cell, under) for cell, under in zip_longest(row, below, fillvalue="") if cell not in ("", "-")]
+    return bool(filled) and all(_UNIT.fullmatch(str(cell)) and not cells.is_label(under) for cell, under in filled)
 
 
 def _without_footer(body: list[Line], header: list[Any], notes: list[str]) -> list[Line]:

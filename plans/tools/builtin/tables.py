@@ -15,7 +15,7 @@ from plans.tools.builtin.files import Written, describe, reads_a_file, writes_a_
 from plans.tools.pooling import release_connection
 
 BARS = 200
-Line = Annotated[int, Field(ge=1)]
+Line = Annotated[int, Field(ge=0, description="The line that names the columns; 0 if none does")]
 Values = list[Annotated[float, Field(allow_inf_nan=False, ge=-1e100, le=1e100)] | None]
 
 

@@ -46,6 +46,8 @@ SAVED = {
     "empty rows": CLEAN.replace("\n", "\n,,,\n\n"),
     "empty columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),
     "units": CLEAN.replace("amount\n", "amount\n,,,EUR\n"),
+    "units with a dash": CLEAN.replace("amount\n", "amount\n,-,,$\n"),
+    "fenced": f"```csv\n{CLEAN}```\n",
     "totals and a remark": CLEAN + "Total,,,1226.5\n\nSource: the till\n",
     "repeated header": CLEAN.replace("\n2027-02", "\nday,zip,name,amount\n2027-02"),
     "spaces": CLEAN.replace("day,zip", " day , zip").replace(",Zoë", ", Zoë "),
@@ -62,6 +64,8 @@ def test_a_table_as_people_save_it_reads_like_the_clean_file(form):
     ("data", "columns"),
     [
         ("price\n1,5\n2,25\n3,5\n", {"price": [1.5, 2.25, 3.5]}),
+        ("Prices\n\nprice\n1.001,5 €\n2\n", {"price": [1001.5, 2]}),
+        ("week,1,2\nNorth,5,6\n", {"week": ["North"], "1": [5], "2": [6]}),
         ("region,2026,2027\nNorth,1,2\n", {"region": ["North"], "2026": [1], "2027": [2]}),
         ("a,,a\nx,y,z\n", {"a": ["x"], "column_2": ["y"], "a_3": ["z"]}),
         ("a;b\n1.234;2,5\n", {"a": [1234], "b": [2.5]}),
@@ -88,6 +92,13 @@ def test_what_is_ambiguous_is_refused_until_an_option_settles_it(data, message, 
     with pytest.raises(Invalid, match=message):
         read(data)
     assert read(data, **option)["b"] == [value]
+
+
+def test_a_first_row_of_values_is_not_taken_for_a_header():
+    with pytest.raises(Invalid, match=r"line 1: 3\.5 looks like a value"):
+        read("North,3.5\nSouth,4\n")
+    assert read("North,3.5\nSouth,4\n", header_row=0) == {"column_1": ["North", "South"], "column_2": [3.5, 4]}
+    assert read("North,3.5\nSouth,4\n", header_row=1) == {"North": ["South"], "3.5": [4]}
 
 
 @pytest.mark.parametrize(

@@ -129,12 +129,18 @@ def _one(rows: QuerySet[StoredFile], path: str) -> StoredFile:
 
 
 def open_among(rows: QuerySet[StoredFile], path: str) -> "tuple[StoredFile, File[bytes]]":
-    tried = None
-    while (row := _one(rows, path)).key != tried:
-        with suppress(FileNotFoundError):  # Replaced since the row was read.
-            return row, default_storage.open(row.key)
-        tried = row.key
-    raise NotFound(f"The storage has lost the file {path}. Do all workers share one storage?")
+    while True:
+        row = _one(rows, path)
+        try:
+            content = default_storage.open(row.key)
+            content.read(0)  # A remote storage fetches the bytes only now.
+            return row, content
+        except Exception as error:  # Each storage has errors of its own.
+            if not rows.filter(key=row.key).exists():
+                continue  # Replaced since the row was read.
+            if isinstance(error, FileNotFoundError):
+                raise NotFound(f"The storage has lost the file {path}. Do all workers share one storage?") from None
+            raise
 
 
 def _store(

@@ -91,11 +91,46 @@ def test_bytes_are_synced_and_none_are_left_behind(use, tool_context, monkeypatc
     assert not os.path.exists(os.path.dirname(path))
 
 
-def test_another_storage_can_be_swapped_in(use, settings):
-    settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "django.core.files.storage.InMemoryStorage"}}
-    use("write_file", path="a", content="1")
-    use("write_file", path="a", content="2")
-    assert use("read_file", path="a") == "2"
+@pytest.fixture
+def bucket(settings):
+    """Keep files in an S3 server on loopback."""
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    options = {"bucket_name": "planner", "region_name": "us-east-1", "access_key": "test", "secret_key": "test"}
+    options["endpoint_url"] = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    settings.STORAGES = settings.STORAGES | {
+        "default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+    }
+    default_storage.bucket.create()
+    yield lambda: [each.key for each in default_storage.bucket.objects.all()]
+    server.stop()
+
+
+@pytest.mark.services
+def test_files_and_long_outputs_work_on_s3(bucket, approved, approver, finish, uploaded, namespace, client):
+    uploaded("notes.md", "The ferry leaves at noon. w0. w1. w2. w3.")
+    edit = {"path": "notes.md", "old": "w{{ item }}.", "new": "!"}
+    run = finish(
+        approved(
+            {"id": "edit", "for_each": [0, 1, 2, 3], "tool": "edit_file", "args": edit},
+            {"id": "long", "tool": "execute_code", "args": {"code": "'n\\n' + '2\\n' * 100_000"}},
+            {"id": "save", "tool": "write_file", "args": {"path": "t.csv", "content": "{{ long }}"}},
+            {"id": "table", "tool": "summarize_table", "args": {"path": "{{ save.path }}"}},
+            {"id": "found", "needs": ["edit"], "tool": "search_files", "args": {"query": "ferry"}},
+            output=["{{ table.columns[0].sum }}", "{{ found[0].text }}"],
+        )
+    )
+    assert run.output == [200_000, "The ferry leaves at noon. ! ! ! !"]
+    client.force_login(approver.user)
+    assert b"w3." in client.get("/files/view/", {"path": "notes.md", "raw": ""}).getvalue()
+    files.copy_run_files(run.pk, copy := uuid4())
+    assert len(bucket()) == 6
+    for each in (run.pk, copy):
+        files.delete_run_files(each)
+    files.delete_upload(namespace, "notes.md", by=approver)
+    assert [key.split("/")[0] for key in bucket()] == ["outputs"]
 
 
 def test_uploading_takes_an_author(namespace, member, approver):

@@ -108,13 +108,14 @@ def request(
             raise ToolError(f"The connection to {outgoing.url.netloc.decode()} {cause}.") from None
 
 
-def require_success(reply: httpx2.Response) -> httpx2.Response:
+def require_success(reply: httpx2.Response, redact: Callable[[str], str] = str) -> httpx2.Response:
     """Fail on any status but 2xx. Only one that says "later" is worth a retry."""
     if reply.is_success:
         return reply
-    status, said = reply.status_code, " ".join(reply.text.split())
+    # Secrets are hidden before the cut: half of one would no longer be recognised.
+    status, said = reply.status_code, " ".join(redact(reply.text[:100_000]).split())
     raise ToolError(
-        f"{reply.url.host} answered {status} {reply.reason_phrase}" + (f": {_start(said)}" if said else "."),
+        f"{reply.url.host} answered {status} {reply.reason_phrase}" + (f": {said[:500]}" if said else "."),
         permanent=status < 500 and status not in (404, 408, 409, 423, 425, 429),
         retry_after=retry_after(reply),
     )
@@ -135,7 +136,8 @@ def parse_url(url: str | httpx2.URL) -> httpx2.URL:
             return parsed
     except (httpx2.InvalidURL, UnicodeError):
         pass
-    raise Blocked(f"{_start(str(url))!r} is not a URL that starts with http:// or https:// and a host.")
+    shown = repr(str(url)) if len(str(url)) <= 500 else "That"  # Cut short, a secret in it wouldn't be recognised.
+    raise Blocked(f"{shown} is not a URL that starts with http:// or https:// and a host.")
 
 
 def addresses(url: str | httpx2.URL) -> list[str]:
@@ -226,8 +228,3 @@ def _read(reply: httpx2.Response, max_bytes: int, truncate: bool) -> httpx2.Resp
     )
     whole.headers = reply.headers
     return whole
-
-
-def _start(text: str, room: int = 500) -> str:
-    """Cut at a space: half a secret would no longer be recognised and hidden."""
-    return text if len(text) <= room else f"{text[:room].rpartition(' ')[0]}…"

@@ -2,13 +2,10 @@
 
 import json
 import re
-from base64 import b64encode
 from collections.abc import Collection, Mapping
-from functools import lru_cache
-from html import escape
 from typing import Any
-from urllib.parse import quote, quote_plus
 
+from plans import masking
 from plans.format.footprint import host_of, reach_of
 from plans.format.graph import templates
 from plans.format.problems import Problem, suggestion
@@ -17,6 +14,9 @@ from plans.format.spec import parse, walk
 from plans.format.tooling import ANY, Args, ToolSpec
 from plans.models import Secret
 from plans.tools import ToolError
+from plans.tools.pooling import release_connection
+
+_ELSEWHERE = ("host", "database", "command", "server")
 
 
 def reveal(namespace_id: int, names: Collection[str], tool: ToolSpec, args: Args) -> dict[str, str]:
@@ -26,8 +26,9 @@ def reveal(namespace_id: int, names: Collection[str], tool: ToolSpec, args: Args
     found = {secret.name: secret for secret in Secret.objects.filter(namespace_id=namespace_id, name__in=names)}
     hosts = _hosts(tool, args, found.values())
     for name in sorted(names):
-        if fault := _missing(name, ()) if name not in found else _refusal(found[name], tool, hosts):
+        if fault := _missing(name, ()) if name not in found else _refusal(found[name], tool, args, hosts):
             raise ToolError(fault, permanent=True)
+    release_connection()
     return {name: secret.value for name, secret in found.items()}
 
 
@@ -67,23 +68,31 @@ def secret_problems(spec: Any, namespace_id: int, tools: Mapping[str, ToolSpec])
         hosts = {each.name for each in reach_of(tool, step.args) if each.kind == "host"}
         if name not in known:
             problems.append(Problem(_missing(name, known), step.id, field))
-        elif fault := _refusal(known[name], tool, None if ANY in hosts else hosts):
+        elif fault := _refusal(known[name], tool, step.args, None if ANY in hosts else hosts):
             problems.append(Problem(fault, step.id, field))
     return problems
 
 
-def redact(value: Any, namespace_id: int, names: Collection[str] | None = None) -> Any:
-    """The value with these secrets (or all of the namespace's) hidden, however they are spelt in it."""
-    if names is not None and not names:
-        return value
-    rows = Secret.objects.filter(namespace_id=namespace_id)
-    return hide(value, dict((rows if names is None else rows.filter(name__in=names)).values_list("name", "value")))
+def redact(value: Any, namespace_id: int) -> Any:
+    """The value with all of the namespace's secrets hidden."""
+    return masking.hide(value, _values(namespace_id))
 
 
-def hide(value: Any, secrets: Mapping[str, str]) -> Any:
-    for name, secret in sorted(secrets.items(), key=lambda each: -len(each[1])):
-        value = _hide(value, _spellings(secret), f"[secret {name}]") if secret else value
-    return value
+def to_hide(namespace_id: int, named: Collection[str], tool: ToolSpec, args: Args) -> dict[str, str]:
+    """The secrets that may not survive in what a call yields: those that its plan names, and any distinctive one.
+
+    What one plan sent, another can read back from a log or a table. Hiding a PIN there would spoil ordinary data.
+    """
+    if not (named or tool.untrusted or (tool.reach and any(tool.reach(args)))):
+        return {}  # Most steps see nothing from outside, and so cost no query.
+    known = _values(namespace_id).items()
+    return {name: value for name, value in known if name in named or len(value) >= masking.DISTINCTIVE}
+
+
+def _values(namespace_id: int) -> dict[str, str]:
+    values = dict(Secret.objects.filter(namespace_id=namespace_id).values_list("name", "value"))
+    release_connection()
+    return values
 
 
 def _missing(name: str, known: Collection[str]) -> str:
@@ -99,10 +108,12 @@ def _hosts(tool: ToolSpec, args: Args, secrets: Collection[Secret]) -> set[str]:
     return hosts
 
 
-def _refusal(secret: Secret, tool: ToolSpec, hosts: set[str] | None) -> str | None:
+def _refusal(secret: Secret, tool: ToolSpec, args: Args, hosts: set[str] | None) -> str | None:
     """Say why a call may not have a secret. `hosts` is None if only the run will tell."""
     if tool.delegates or tool.name == "llm":
         return f"The secret {secret} can't go to {tool.name}, which would show it to a model."
+    if tool.reach and not any(each.kind in _ELSEWHERE for each in reach_of(tool, args)):
+        return f"The secret {secret} can't go to {tool.name}, which could only store it or show it."
     if tool.name not in secret.tool_list and (secret.tool_list or not secret.host_list):
         return f"The secret {secret} may go only to {', '.join(secret.tool_list) or 'no tool'}, not to {tool.name}."
     if secret.host_list and hosts is not None:
@@ -118,34 +129,3 @@ def _refusal(secret: Secret, tool: ToolSpec, hosts: set[str] | None) -> str | No
 def _covers(entry: str, host: str) -> bool:
     spellings = {host, re.sub(r":\d+$", "", host)}
     return any(each == entry or (entry.startswith("*.") and each.endswith(entry[1:])) for each in spellings)
-
-
-@lru_cache(maxsize=256)
-def _spellings(secret: str) -> re.Pattern[str]:
-    as_json = json.dumps(secret)[1:-1]
-    forms = {secret, secret.strip(), repr(secret)[1:-1], escape(secret), secret.encode().hex()}
-    forms |= {as_json, as_json.replace("/", "\\/"), json.dumps(secret, ensure_ascii=False)[1:-1]}
-    forms |= {quote(secret), quote(secret, safe=""), quote_plus(secret)}
-    data = secret.encode()
-    encoded = {b64encode(data).decode()}
-    # Inside longer base64, as in Basic authentication, it has three spellings, less the edges that neighbours share.
-    for shift in range(3):
-        core = b64encode(bytes(shift) + data).decode()[(0, 2, 3)[shift] : (shift + len(data)) * 4 // 3]
-        encoded |= {core} if len(core) >= 6 else set()
-    forms |= encoded | {each.translate(str.maketrans("+/", "-_")) for each in encoded}
-    forms |= {quote(each, safe="") for each in encoded}
-    # Case is ignored because percent-escapes, hex and header names change it.
-    return re.compile("|".join(map(re.escape, sorted(forms - {""}, key=len, reverse=True))), re.IGNORECASE)
-
-
-def _hide(value: Any, spellings: re.Pattern[str], mask: str) -> Any:
-    if isinstance(value, str):
-        return spellings.sub(mask, value)
-    if isinstance(value, dict):
-        return {_hide(key, spellings, mask): _hide(each, spellings, mask) for key, each in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [_hide(each, spellings, mask) for each in value]
-    if value is None or isinstance(value, bool):
-        return value
-    # A number, bytes or an object: it stays what it is unless its text gives the secret away.
-    return hidden if (hidden := spellings.sub(mask, str(value))) != str(value) else value

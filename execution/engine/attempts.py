@@ -9,7 +9,7 @@ from execution import outputs
 from execution.rules.calls import Attempt, Result
 from execution.rules.flow import Check, Unstorable
 from execution.rules.records import Mark
-from plans import sandbox, secrets
+from plans import masking, sandbox, secrets
 from plans.errors import BudgetExceeded
 from plans.format.references import paths
 from plans.tools import Ask, Call, Finish, OutcomeUnknown, Replan, Sleep, Tool, ToolContext, ToolError
@@ -41,18 +41,21 @@ def _holds(check: Check) -> Result:
 
 
 def call(attempt: Attempt, context: ToolContext, plan_secrets: Collection[str]) -> Result:
-    """Make the call. No secret that the plan names, in this step or another, survives in what comes back."""
-    result = guarded(lambda: _call(attempt, context, plan_secrets))
-    if plan_secrets and result.message:
-        result.message = secrets.redact(result.message, context.namespace_id, plan_secrets)
+    """Make the call. No secret, be it of this step or another, survives in what comes back."""
+    # Read first: a database that is away afterwards must not turn a write that was made into a failure.
+    hidden = secrets.to_hide(context.namespace_id, plan_secrets, attempt.tool, attempt.args)
+    result = guarded(lambda: _call(attempt, context, hidden))
+    if hidden:
+        result.message = masking.hide(result.message, hidden)
     return result
 
 
-def _call(attempt: Attempt, context: ToolContext, plan_secrets: Collection[str]) -> Result:
+def _call(attempt: Attempt, context: ToolContext, hidden: dict[str, str]) -> Result:
     tool, args = cast(Tool, attempt.tool), attempt.args
     if "secrets" in attempt.values:
         names = {str(path.keys[0]) for path in paths(attempt.template) if path.root == "secrets"}
         revealed = secrets.reveal(context.namespace_id, names, tool, args)
+        hidden.update(revealed)  # One may have been changed just now.
         args = tool.resolve(attempt.template, attempt.values | {"secrets": revealed})
     # A tool may change what it is given; other steps hold the same lists and mappings.
     value, mark = tool.call(_copy(args), context), Mark.NONE
@@ -66,8 +69,8 @@ def _call(attempt: Attempt, context: ToolContext, plan_secrets: Collection[str])
         case Call() if tool.delegates:
             value, mark = asdict(value), Mark.CALL
     try:
-        if plan_secrets:
-            value = secrets.redact(outputs.plain(value), context.namespace_id, plan_secrets)
+        if hidden:
+            value = masking.hide(outputs.plain(value), hidden)
         value, stored = outputs.encode(value, context.run_id)
     except Unstorable as error:
         return Result("failed", message=f"The output of {attempt.key} {error}.", permanent=True)

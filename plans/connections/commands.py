@@ -1,7 +1,6 @@
 """Running a registered command: an argument list, no shell, and none of Planner's own environment."""
 
 import os
-import re
 import shlex
 import signal
 import subprocess
@@ -14,7 +13,7 @@ from typing import IO, Any
 from jsonschema.exceptions import best_match
 from typing_extensions import TypedDict
 
-from plans import secrets
+from plans import masking, secrets
 from plans.format.references import as_text
 from plans.format.tooling import validator
 from plans.models import Command
@@ -48,13 +47,13 @@ def run(command: Command, args: Mapping[str, Any], context: ToolContext) -> Prin
             raise ToolError(f"The command {command} can't start: {error}.", permanent=True) from None
         if reason := _wait(process, (out, err), context):
             raise OutcomeUnknown(f"The command {command} was stopped: it {reason}.")
-        printed: Printed = secrets.hide({"stdout": _text(out), "stderr": _text(err)}, hidden)
+        printed: Printed = masking.hide({"stdout": _text(out), "stderr": _text(err)}, hidden)
     if process.returncode < 0:
         raise OutcomeUnknown(f"The command {command} was ended by the signal {-process.returncode}.")
     if process.returncode:
-        said = "\n".join(filter(None, [printed["stdout"], printed["stderr"]]))
-        # Cut at a space: half a secret would no longer be recognised and hidden.
-        said = said if len(said) <= 2000 else "…" + re.sub(r"^\S*", "", said[-2000:])
+        # Secrets are hidden before the cut: half of one would no longer be recognised.
+        said = secrets.redact("\n".join(filter(None, [printed["stdout"], printed["stderr"]])), command.namespace_id)
+        said = said if len(said) <= 2000 else f"…{said[-2000:]}"
         raise ToolError(f"The command {command} exited with {process.returncode}" + (f": {said}" if said else "."))
     return printed
 

@@ -16,7 +16,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from plans import files, secrets
+from plans import files, masking, secrets
 from plans.format.footprint import host_of
 from plans.format.gates import texts
 from plans.format.tooling import Args
@@ -46,7 +46,7 @@ def refresh(server: McpServer) -> None:
         server.tools.exclude(name__in=listed).delete()
         for name, each in listed.items():
             fields = {
-                "description": secrets.hide(each.description or each.title or name, hidden),
+                "description": masking.hide(each.description or each.title or name, hidden),
                 "parameters": usable(each.input_schema),
                 "hinted_effect": _hinted(each.annotations),
             }
@@ -96,7 +96,7 @@ def call(row: McpTool, args: dict[str, Any], timeout: float, context: ToolContex
         output = parts[0] if len(parts) == 1 else parts or None
     elif isinstance(output, dict) and output.keys() == {"result"}:
         output = output["result"]  # How servers wrap a result that is not an object.
-    return secrets.hide(_parsed(output), hidden)
+    return masking.hide(_parsed(output), hidden)
 
 
 def usable(schema: dict[str, Any]) -> dict[str, Any]:
@@ -142,7 +142,7 @@ def _addressed(server: McpServer) -> Iterator[tuple["Address", dict[str, str]]]:
     try:
         yield Address(server.pk, server.name, server.url, server.line, tuple(settings.items())), hidden
     except ToolError as error:
-        raise type(error)(secrets.hide(str(error), hidden)) from None
+        raise type(error)(masking.hide(str(error), hidden), permanent=error.permanent) from None
 
 
 def _part(block: Any, context: ToolContext | None) -> Any:
@@ -154,7 +154,8 @@ def _part(block: Any, context: ToolContext | None) -> Any:
         return content.model_dump(mode="json", exclude_none=True, exclude={"data", "blob"})
     context.untrusted = True
     path = f"mcp/{uuid4().hex[:8]}{mimetypes.guess_extension(content.mime_type or '') or '.bin'}"
-    return {"path": path, "size": files.write(context, path, b64decode(encoded)).size}
+    data = secrets.redact(b64decode(encoded), context.namespace_id)
+    return {"path": path, "size": files.write(context, path, data).size}
 
 
 def _parsed(output: Any) -> Any:

@@ -14,7 +14,8 @@ from tests.fakes.web import Reply
 @pytest.mark.parametrize(
     "address",
     ["127.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.1.1", "100.64.0.1", "224.0.0.1", "::",
-     "::1", "fe80::1", "fd00::1", "fec0::1", "ff02::1", "::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::"],
+     "::1", "fe80::1", "fd00::1", "fec0::1", "ff02::1", "::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::a00:1",
+     "2002:a00:1::"],
 )  # fmt: skip
 def test_private_ranges_are_not_allowed(address):
     assert not outbound.is_allowed("shop.example", 80, ip_address(address), [])

@@ -1,9 +1,10 @@
-import json
 import logging
-from base64 import b64encode, urlsafe_b64encode
-from urllib.parse import quote, quote_plus
+from base64 import b64encode
+from pathlib import Path
+from urllib.parse import quote
 
 import pytest
+from django.conf import settings
 from django.db import connection
 
 from plans import secrets
@@ -21,17 +22,6 @@ def secret(namespace):
 
 
 @pytest.mark.parametrize(
-    "spelling",
-    [VALUE, quote(VALUE), quote(VALUE, safe="").lower(), quote_plus(VALUE), json.dumps(VALUE), VALUE.encode().hex(),
-     urlsafe_b64encode(VALUE.encode()).decode(), *(b64encode(f"{u}:{VALUE}!".encode()).decode() for u in ("a", "al", "ada"))],
-)  # fmt: skip
-def test_every_spelling_is_hidden(spelling):
-    ((key, (value, number)),) = secrets.hide({spelling: [f"<{spelling}>", 5]}, {"key": VALUE}).items()
-    assert ("[secret key]" in key, "[secret key]" in value, number) == (True, True, 5)
-    assert len(key.replace("[secret key]", "")) < 12
-
-
-@pytest.mark.parametrize(
     ("ties", "tool", "args", "allowed"),
     [
         ({"hosts": "api.shop.example"}, "http_request", {"url": "https://API.shop.example:8443/a"}, True),
@@ -45,6 +35,9 @@ def test_every_spelling_is_hidden(spelling):
         ({"hosts": "shop.example", "tools": "fetch_url"}, "http_request", {"url": "https://shop.example"}, False),
         ({"tools": "sql\nrun_command"}, "sql", {"database": "main"}, True),
         ({"tools": "llm"}, "llm", {"task": "x"}, False),
+        ({"tools": "write_file"}, "write_file", {"path": "a", "content": "x"}, False),
+        ({"tools": "execute_code"}, "execute_code", {"code": "x[::-1]"}, False),
+        ({"tools": "set_value"}, "set_value", {"key": "a", "value": "x"}, False),
         ({}, "http_request", {"url": "https://shop.example"}, False),
     ],
 )
@@ -65,22 +58,42 @@ def test_review_reports_a_missing_or_misdirected_secret(reviewed, secret):
     assert reviewed("http_request", url="{{ inputs.x }}", headers=header) == ""
 
 
-def test_a_secret_is_sent_and_then_found_nowhere(approved, finish, site, secret, caplog):
+def test_a_secret_is_sent_and_then_found_nowhere(approved, finish, site, secret, caplog, model):
     caplog.set_level(logging.DEBUG)
-    api = site({"/echo": lambda r: {"seen": r.query}, "/fail": lambda r: Reply(f"Bad key {r.query['k']}", 401)})
-    secret("tok-51d0c7aa", hosts=api.host)
+    # Long enough to be stored as a file, and to have an error's text cut in the middle of the secret.
+    routes = {
+        "/echo": lambda r: {"seen": r.query, "basic": b64encode(f"me:{r.query['k']}".encode()).decode()},
+        "/long": lambda r: f"{r.query['k']} {'.' * 200_000}",
+        "/fail": lambda r: Reply(f"{'.' * 480} {r.query['k']}", 401),
+        "/away": lambda r: Reply(status=302, headers={"Location": f"ftp://files.example/{quote(r.query['k'])}"}),
+    }
+    api = site(routes)
+    secret("51d0c7aa 51d0c7aa/51d0c7aa", hosts=api.host)
     calls = [
-        {"id": p, "tool": "http_request", "args": {"url": f"{api.url}/{p}?k={{{{ secrets.key }}}}"}}
-        for p in ("echo", "fail")
+        {"id": path[1:], "tool": "http_request", "args": {"url": api.url + path + "?k={{ secrets.key }}"}}
+        for path in routes
     ]
-    echo, fail = finish(approved(*calls)).steps()
-    assert {each.query["k"] for each in api.requests} == {"tok-51d0c7aa"}
-    assert (echo.output["body"], "Bad key [secret key]" in fail.error) == ({"seen": {"k": "[secret key]"}}, True)
+    save = {"id": "save", "tool": "write_file", "args": {"path": "a", "content": "{{ echo }}"}}
+    model.say("Nothing much.")
+    run = finish(approved(*calls, save, {"id": "read", "tool": "llm", "args": {"task": "Read", "data": "{{ echo }}"}}))
+    echo, _, fail, away, _, read = run.steps()
+    assert {each.query["k"] for each in api.requests} == {"51d0c7aa 51d0c7aa/51d0c7aa"}
+    assert (echo.output["body"]["seen"], read.status) == ({"k": "[secret key]"}, "completed")
+    assert all("[secret key]" in text for text in (echo.output["body"]["basic"], fail.error, away.error))
+    stored = [path.read_text() for path in Path(settings.MEDIA_ROOT).glob(f"*/{run.pk}/*")]
+    assert len(stored) == 2
+    assert "51d0c7aa" not in str([caplog.text, stored, model.requests])
     with connection.cursor() as cursor:
         for table in connection.introspection.table_names():
             cursor.execute(f"SELECT * FROM {table}")
             assert "51d0c7aa" not in str(cursor.fetchall()), table
-    assert "51d0c7aa" not in caplog.text
+
+
+@pytest.mark.parametrize(("value", "shown"), [("tok-51d0c7aa-99", "[secret key]"), ("2027", "2027")])
+def test_a_plan_that_never_names_a_distinctive_secret_cannot_read_it_back(approved, finish, site, secret, value, shown):
+    secret(value, hosts="shop.example")
+    log = site({"/": f"Last call: {value}"})
+    assert finish(approved({"id": "a", "tool": "fetch_url", "args": {"url": log.url}})).output == f"Last call: {shown}"
 
 
 def test_a_whole_url_can_be_the_secret(approved, finish, site, secret):

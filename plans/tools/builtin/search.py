@@ -8,7 +8,7 @@ from django.conf import settings
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from plans import outbound
+from plans import masking, outbound
 from plans.format.footprint import host_of
 from plans.tools import Effect, Reach, ToolContext, ToolError, tool
 
@@ -63,7 +63,8 @@ def _searxng(query: str, limit: int, context: ToolContext) -> list[Result]:
 
 def _ask(context: ToolContext, method: str, url: str, **request: Any) -> Any:
     reply = outbound.request(method, url, timeout=context.timeout, cancelled=context.abandoned, **request)
-    return outbound.require_success(reply).json()
+    keys = {"search_key": settings.TAVILY_API_KEY or settings.BRAVE_API_KEY}
+    return outbound.require_success(reply, lambda text: masking.hide(text, keys)).json()
 
 
 def _plain(marked: str) -> str:

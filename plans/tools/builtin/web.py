@@ -11,7 +11,6 @@ from plans import documents, outbound, secrets
 from plans.format.references import as_text, paths
 from plans.format.tooling import Args
 from plans.tools import Effect, ToolContext, ToolError, Url, tool
-from plans.tools.pooling import release_connection
 
 PAGE_BYTES = 25_000_000
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
@@ -41,7 +40,7 @@ def _effect(args: Args) -> Effect:
 @tool(effect=Effect.READ, untrusted=True, timeout=60, reach=lambda args: (), check=_url_check)
 def fetch_url(url: Url, context: ToolContext) -> str:
     """Fetch a web page or a PDF. Yields its main text, without menus or markup."""
-    reply = outbound.require_success(_send(context, "GET", url, max_bytes=PAGE_BYTES))
+    reply = _send(context, "GET", url, max_bytes=PAGE_BYTES)
     host, kind = reply.url.host, _media_type(reply)
     if reply.content.startswith(b"%PDF-"):
         return documents.pdf_text(reply.content, f"The reply of {host}")
@@ -77,18 +76,17 @@ def http_request(
     if "host" in sent:
         # Behind a shared front end it would pick another site than the one that the reviewer saw.
         raise ToolError("The Host header comes from the URL and can't be set.", permanent=True)
-    reply = outbound.require_success(_send(context, method, url, headers=sent, params=params, content=content))
+    reply = _send(context, method, url, headers=sent, params=params, content=content)
     return {"status": reply.status_code, "headers": dict(reply.headers), "body": _body(reply)}
 
 
 def _send(context: ToolContext, method: str, url: str, **request: Any) -> httpx2.Response:
-    def leaks(redirect: str) -> bool:
-        try:
-            return bool(secrets.redact(redirect, context.namespace_id) != redirect)
-        finally:
-            release_connection()
+    def redact(text: str) -> str:
+        return str(secrets.redact(text, context.namespace_id))
 
-    return outbound.request(method, url, timeout=context.timeout, cancelled=context.abandoned, leaks=leaks, **request)
+    limits: dict[str, Any] = {"timeout": context.timeout, "cancelled": context.abandoned}
+    reply = outbound.request(method, url, leaks=lambda target: redact(target) != target, **limits, **request)
+    return outbound.require_success(reply, redact)
 
 
 def _media_type(reply: httpx2.Response) -> str:

@@ -29,7 +29,8 @@ def pdf(text):
 
 
 def test_fetch_url_gives_clean_text(use, site):
-    page = f"<html><meta charset=latin-1><nav><a href=/>Menu</a></nav><article><p>{PROSE}</p></article><script>x()</script>"
+    page = f"<html><meta charset=latin-1><nav><a href=/>Menu</a></nav><article><p>{PROSE}</p></article>"
+    page += "<script>x()</script>"
     html = Reply(page.encode("latin-1"), headers={"Content-Type": "text/html"})
     web = site(
         {"/page": html, "/paper": pdf("Tide tables"), "/scan": pdf(""), "/plain": "a < b", "/image": b"\x89\0\0"}

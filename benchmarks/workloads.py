@@ -1,4 +1,4 @@
-"""The five engine workloads as plans, and the one tool that they call."""
+"""The five engine workloads as plans, and the tools that they call."""
 
 import time
 from typing import Any
@@ -12,6 +12,12 @@ def work(values: list[int], seconds: float = 0) -> int:
     if seconds:
         time.sleep(seconds)
     return sum(values) + 1
+
+
+@tool(effect=Effect.READ)
+def compute(rounds: int) -> int:
+    """Keep the interpreter busy."""
+    return sum(number * number for number in range(rounds)) % 1000
 
 
 def lanes(sleeps: list[list[float]], head: bool = False) -> tuple[dict[str, Any], int]:

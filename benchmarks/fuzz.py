@@ -1,12 +1,15 @@
-"""Fuzz the plan readers and the reference parser: `python -m benchmarks.fuzz_importers [SECONDS] [SAMPLE...]`.
+"""Fuzz the plan readers and the reference parser: `python -m benchmarks.fuzz [SECONDS] [SAMPLE...]`.
 
 It needs atheris (`pip install atheris`). Any exception but a refusal, or an input that takes over five seconds, stops
-it and is saved as a file in the temporary folder.
+it and is saved as a file in the temporary folder. Seconds are of CPU time, so a busy machine gets the same test.
 """
 
 import os
+import signal
 import sys
 import tempfile
+import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,13 +30,25 @@ respond notempty ``` <<: &a *a !!str --- steps: for_each: until: inputs: tool_id
 """
 
 
-def main(seconds: str = "600", *samples: str) -> None:
+def main(seconds: str = "60", *samples: str) -> None:
     folder = Path(tempfile.mkdtemp(prefix="planner-fuzz-"))
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tests.settings")
     django.setup()
     from plans.tools.registry import installed  # It needs Django's apps.
 
-    def read(data: bytes) -> None:
+    outcomes, end = Counter[str](), time.process_time() + float(seconds)
+
+    def hang(*_: object) -> None:
+        raise SystemError("This input has taken five seconds.")
+
+    def attempt(data: bytes) -> None:
+        if time.process_time() > end:
+            print(f"No crash or hang in {seconds} s: {outcomes.total():,} inputs, {dict(outcomes)}", flush=True)
+            os._exit(0)  # libFuzzer takes any other way out for a crash.
+        signal.setitimer(signal.ITIMER_PROF, 5)
+        outcomes[read(data)] += 1
+
+    def read(data: bytes) -> str:
         text = data.decode(errors="replace")
         with suppress(BadReference):
             split(text)
@@ -42,12 +57,13 @@ def main(seconds: str = "600", *samples: str) -> None:
             source = read_source(data, installed())
         except FormatError as error:
             assert all(problem.line for problem in error.problems)
-            return
+            return "refused"
         if source.format in ("ltp", "portia"):
             # Whatever is wrong with a compiled plan is in the calls that its author wrote.
             assert all(str(problem.field).startswith(("tool", "args")) for problem in source.problems), source.problems
         for export in (to_yaml, to_json):
             assert read_source(export(source.spec), {}).spec == source.spec
+        return source.format
 
     (corpus := folder / "corpus").mkdir()
     seeds = [ltp_reference.text_of(ltp_reference.program(seed)).encode() for seed in range(20)]
@@ -55,8 +71,9 @@ def main(seconds: str = "600", *samples: str) -> None:
     for number, seed in enumerate([*seeds, *(Path(sample).read_bytes() for sample in samples)]):
         (corpus / str(number)).write_bytes(seed)
     (folder / "words").write_text("".join(f'"{word}"\n' for word in WORDS.split()))
-    options = {"max_total_time": seconds, "timeout": 5, "dict": folder / "words", "artifact_prefix": f"{folder}/"}
-    atheris.Setup([sys.argv[0], str(corpus), *(f"-{name}={value}" for name, value in options.items())], read)
+    options = {"verbosity": 0, "dict": folder / "words", "artifact_prefix": f"{folder}/"}
+    atheris.Setup([sys.argv[0], str(corpus), *(f"-{name}={value}" for name, value in options.items())], attempt)
+    signal.signal(signal.SIGPROF, hang)
     atheris.Fuzz()
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from plans.format.loading import NUMBER
+from plans.format.loading import NUMBER, PASTED
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -15,7 +15,8 @@ class _Dumper(yaml.CSafeDumper):
 
 def _text(dumper: Any, text: str) -> yaml.ScalarNode:
     # The emitter quotes what other YAML readers would misread; `1e3` is a number only to ours.
-    style = "|" if "\n" in text.strip() else '"' if "\n" in text or "{{" in text or NUMBER.match(text) else None
+    quoted = "\n" in text or "{{" in text or NUMBER.match(text) or PASTED.match(text)
+    style = "|" if "\n" in text.strip() else '"' if quoted else None
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 

@@ -24,11 +24,16 @@ _WORDS = {"": None, "~": None} | {
 }
 _TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_COMMENT = re.compile(rf"({_STRING})|//.*|/\*(?s:.*?)(?:\*/|\Z)|\xa0")
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 _TOKEN = re.compile(rf"{_STRING}|[\[\]{{}}\n]|[^\s,:\[\]{{}}]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _QUOTE_IT = 'Put quotes around a value that starts with a reference: "{{ step }}".'
+#: What web pages and word processors put in place of the spaces and quotes that give YAML its structure.
+_NO_BREAK = r"(?:-|[\w-]++:)?\xa0"
+PASTED = re.compile(rf"{_NO_BREAK}|“(?s:.*)”\Z")
+_PASTED_LINE = re.compile(rf"^[ -]*+{_NO_BREAK}")
+_RETYPE_IT = "This line has a no-break space or curly quotes where YAML needs plain ones. If they are text, quote it."
 _MERGE = object()
 
 
@@ -182,6 +187,8 @@ def _take(event: Any, built: _Builder) -> None:
         raise FormatError(Problem(f"A plan takes no tags such as {tag}. If it is text, quote it.", line=line))
     if isinstance(event, yaml.ScalarEvent):
         value: Any = event.value
+        if not event.style and PASTED.match(value):
+            raise FormatError(Problem(_RETYPE_IT, line=line))
         if built.wants_key:
             value = _MERGE if value == "<<" and not event.style and not event.anchor else value
         elif not (tag.endswith(("str", "!")) if tag else event.style):
@@ -198,6 +205,9 @@ def _take(event: Any, built: _Builder) -> None:
 def _yaml_problem(error: Any, text: str) -> Problem:
     mark, lines = error.problem_mark, text.split("\n")
     line = min(mark.line, len(lines) - 1)
+    for number in range(max(line - 1, 0), line + 1):  # The parser may notice only on the next line.
+        if _PASTED_LINE.match(lines[number]):
+            return Problem(_RETYPE_IT, line=number + 1)
     message = f"This is not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line != mark.line:
         message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
@@ -211,7 +221,7 @@ def _yaml_problem(error: Any, text: str) -> Problem:
 
 
 def load_json(text: str) -> Document:
-    """JSON, with the comments and trailing commas that people leave in it."""
+    """JSON, with the comments, trailing commas and no-break spaces that people leave in it."""
     if _json_problem(text):
         for extra in (_COMMENT, _LAST_COMMA):
             text = extra.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)

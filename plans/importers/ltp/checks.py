@@ -61,6 +61,9 @@ def _details(statements: Sequence[Statement]) -> Iterator[Fault]:
     for each in statements:
         if each.cast and each.cast not in CASTS:
             yield each.fault("unknown_cast", f"There is no cast {each.cast}. The casts are {', '.join(CASTS)}.")
+        bare = [argument.text for argument in each.arguments if not argument.quoted]
+        if any(text.startswith("“") for text in (*bare, each.guard.operand if each.guard else "")):
+            yield each.fault("syntax", 'Curly quotes don\'t quote. Use plain ones: "text".')
         if each.loop and not each.action.startswith("@"):
             yield each.fault("syntax", f"The body of a loop is a call, not {each.action}.")
         if "." in (each.output or "") + (each.loop.variable if each.loop else ""):

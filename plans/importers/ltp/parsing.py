@@ -72,7 +72,7 @@ def _syntax_fault(error: UnexpectedInput, text: str, reading: Any) -> Fault:
     rest = text[error.pos_in_stream :].partition("\n")[0]
     names = {name for name in reading.choices() if name.isupper()} - {"$END"}
     literal = {
-        each.name: each.pattern.value
+        each.name: each.pattern.value if each.pattern.value.isalpha() else f"“{each.pattern.value}”"
         for each in reading.lexer_thread.lexer.root_lexer.terminals
         if each.pattern.type == "str"
     }

@@ -59,6 +59,10 @@ def test_json_may_have_comments_and_trailing_commas():
     assert read("// mine\n" + JSON.replace('there"', 'there", /* last */').replace('}}"', '}}",')).spec == SPEC
 
 
+def test_json_copied_from_a_web_page_keeps_no_break_spaces_only_inside_text():
+    assert read(JSON.replace(" ", "\xa0")).spec["goal"] == "Greet\xa0Zoë"
+
+
 @pytest.mark.parametrize("text", ["no", "on", "2027-01-02", "1:30", "007", "+44", "0x1F", ".nan", "1e999", "1_000"])
 def test_what_yaml_would_guess_at_stays_text(text):
     assert read(YAML.replace("hello, ] // there", text)).spec["steps"][0]["args"] == {"value": text}
@@ -76,6 +80,10 @@ def test_anchors_and_merges_work():
         (YAML.replace('"{{ hello }}"', "{{ hello }} there"), 7, "Put quotes"),
         (YAML.replace("Greet", "Greet:"), 1, "holds a colon"),
         (YAML.replace("    tool", "\ttool"), 4, "not tabs"),
+        (YAML.replace("goal: ", "goal:\xa0"), 1, "no-break space"),
+        (YAML.replace("value: hello", "value:\xa0hello"), 6, "no-break space"),
+        (YAML.replace("  ", "\xa0 "), 3, "no-break space"),
+        (YAML.replace('"{{ hello }}"', "“{{ hello }}”"), 7, "curly quotes"),
         (YAML + "goal: again", 8, "twice, first on line 1"),
         (JSON.replace('"tool"', '"id"'), 6, "twice, first on line 5"),
         (JSON.replace('"value",', '"value"'), 7, "not valid JSON"),
@@ -110,7 +118,8 @@ values = st.recursive(
     | st.integers()
     | st.floats(allow_nan=False, allow_infinity=False)
     | st.text()
-    | st.sampled_from(["1e3", "no", "<<", ".5", "~", "a\n```\nS1: @X\n", " a\n b ", "{{ a }}", "a\r\nb\x85"]),
+    | st.sampled_from(["1e3", "no", "<<", ".5", "~", "a\n```\nS1: @X\n", " a\n b ", "{{ a }}", "a\r\nb\x85"])
+    | st.sampled_from(["“a”", "\xa0a", "a:\xa0b"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text() | st.just("<<"), inner, max_size=3),
     max_leaves=8,
 )

@@ -80,6 +80,8 @@ def test_a_url_that_starts_with_a_variable_is_built_first():
         ("S2: @X (a", 10, "found the end of the line"),
         ('S2: @X ("a)', 9, "never closed"),
         ('S2: @X ("say \\"hi\\"")', 16, "backslash"),
+        ("S2: @X (“a, b”)", 1, "Curly quotes"),
+        ("S2: ?IF ($x == “a”) THEN @X", 1, "Curly quotes"),
         ("S2: @X > y", 10, "a $variable"),
         ("S2: ?IF ($x == 1) @X", 19, "THEN"),
         ("S2: ?IF ($x == 1 AND $x == 2) THEN @X", 10, "one comparison"),

@@ -121,7 +121,7 @@ def _clean_secret(secret: str) -> str:
     if len(secret) > 1000 or not secret.isprintable():
         raise Invalid(Problem("A secret is one line of at most 1,000 characters.", field="secret"))
     try:
-        usable = not secret or signing_key(secret)
+        usable = not secret or bool(signing_key(secret))
     except ValueError:
         usable = False
     if not usable:

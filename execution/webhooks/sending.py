@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from execution.models import Delivery, Webhook
-from execution.webhooks.outbox import message_of
+from execution.webhooks.outbox import delivery_of
 from execution.webhooks.signing import signed_headers
 from plans import outbound
 from plans.access import Actor
@@ -71,10 +71,8 @@ def send_test(webhook: Webhook, *, by: Actor) -> Delivery:
     """Send a `webhook.test` event now, once, and give the delivery with how it went."""
     by.require(Role.ADMIN, webhook.namespace_id)
     event = Event(namespace_id=webhook.namespace_id, type="webhook.test", actor=by.name, message="A test.")
-    message_id, body = message_of(event)
-    delivery = webhook.deliveries.create(
-        message_id=message_id, event_type=event.type, body=body, status=Delivery.Status.FAILED
-    )
+    delivery = delivery_of(event, webhook=webhook, status=Delivery.Status.FAILED)
+    delivery.save()
     _attempt(delivery, ())
     delivery.refresh_from_db()
     return delivery

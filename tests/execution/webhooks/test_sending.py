@@ -116,11 +116,15 @@ def test_filters_choose_events_and_other_namespaces_stay_out(hook, namespace):
     assert got == [["plan.failed"], types[:2], types, []]
 
 
-def test_a_batch_costs_one_query_and_is_undone_with_its_transaction(hook, namespace, django_assert_num_queries):
+def test_without_a_webhook_a_batch_costs_one_read_and_no_event_is_encoded(namespace, django_assert_num_queries):
+    with django_assert_num_queries(1):
+        keep([Event(namespace=namespace, type="plan.completed", data={"unencodable": {1}}) for _ in range(500)])
+
+
+def test_deliveries_are_undone_with_their_events_transaction(hook, namespace):
     hook()
     with transaction.atomic():
-        with django_assert_num_queries(1):
-            keep([Event(namespace=namespace, type="plan.completed") for _ in range(500)])
+        keep([Event(namespace=namespace, type="plan.completed") for _ in range(500)])
         assert Delivery.objects.count() == 500
         transaction.set_rollback(True)
     assert not Delivery.objects.exists()

@@ -7,7 +7,6 @@ the run's, and a span's id derives from its step's key: whichever process ends a
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cache
 from hashlib import blake2b
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,6 +22,12 @@ from execution.models import Run, StepRun
 from plans.llm.calls import ModelCall
 from plans.models import Event
 
+# Made now, not at the first span: that may come as the process exits, when `Resource.create` can start no threads.
+_RESOURCE = Resource.create()
+if str(_RESOURCE.attributes["service.name"]).startswith("unknown_service"):
+    _RESOURCE = _RESOURCE.merge(Resource({"service.name": "planner"}))
+_SAMPLER = TracerProvider(resource=_RESOURCE, shutdown_on_exit=False).sampler
+_EXPORTER = OTLPSpanExporter()
 _SCOPE = InstrumentationScope("planner")
 _LAST_PART = re.compile(r"(^|\.)[^.\[]+$|\[\d+\]$")
 
@@ -31,30 +36,16 @@ def export(ended: Sequence[Event | ModelCall]) -> None:
     events = [each for each in ended if isinstance(each, Event) and each.run_id and _sampled(each.run_id)]
     calls = [each for each in ended if isinstance(each, ModelCall) and _sampled(_trace_of(each))]
     if spans := [*map(_call_span, calls), *_step_spans(events), *_run_spans(events)]:
-        _exporter().export(spans)
-
-
-@cache
-def _exporter() -> OTLPSpanExporter:
-    return OTLPSpanExporter()
-
-
-@cache
-def _provider() -> TracerProvider:
-    """Only for the sampler and the resource that it reads from the environment."""
-    resource = Resource.create()
-    if str(resource.attributes["service.name"]).startswith("unknown_service"):
-        resource = resource.merge(Resource({"service.name": "planner"}))
-    return TracerProvider(resource=resource, shutdown_on_exit=False)
+        _EXPORTER.export(spans)
 
 
 def _sampled(trace: UUID) -> bool:
     # Samplers take an id's low bits to be random, and two of a UUID's are not.
-    return _provider().sampler.should_sample(None, _span_id(trace, ""), "run").decision.is_sampled()
+    return _SAMPLER.should_sample(None, _span_id(trace, ""), "run").decision.is_sampled()
 
 
 def _run_spans(events: Sequence[Event]) -> Iterator[ReadableSpan]:
-    endings = {event.run_id: event for event in events if not event.step_id}
+    endings = {event.run_id: event for event in events if event.run_id and not event.step_id}
     runs = Run.objects.filter(pk__in=endings).select_related("namespace").defer("stored_output", "inputs", "answer")
     for run in runs:
         attributes = {
@@ -68,7 +59,7 @@ def _run_spans(events: Sequence[Event]) -> Iterator[ReadableSpan]:
 
 
 def _step_spans(events: Sequence[Event]) -> Iterator[ReadableSpan]:
-    endings = {(event.run_id, event.step_id): event for event in events if event.step_id}
+    endings = {(event.run_id, event.step_id): event for event in events if event.run_id and event.step_id}
     rows = StepRun.objects.filter(run_id__in={run for run, _ in endings}, key__in={key for _, key in endings})
     for step in rows.defer("stored_output", "args"):
         event = endings.get((step.run_id, step.key))
@@ -134,7 +125,7 @@ def _span(
         name,
         context=_context(trace, key),
         parent=None if parent is None else _context(trace, parent),
-        resource=_provider().resource,
+        resource=_RESOURCE,
         attributes=attributes | ({"error.type": error[0]} if error else {}),
         kind=kind,
         status=Status(StatusCode.ERROR, error[1][:500]) if error else Status(),

@@ -10,6 +10,7 @@ from typing import Any
 from django.db import connection
 from django.dispatch import receiver
 
+from execution.telemetry.spans import export
 from plans.events import committed
 from plans.llm.calls import ModelCall, model_called
 from plans.models import Event
@@ -49,8 +50,6 @@ class Backlog:
         self._thread.join(PARTING)
 
     def _serve(self) -> None:
-        from execution.telemetry.spans import export  # OpenTelemetry loads here, off the engine's thread.
-
         while self._ended or not self._closing.is_set():
             self._filled.wait()
             self._closing.wait(GATHER)

@@ -56,7 +56,17 @@ def test_a_run_that_outlives_its_process_is_one_trace_of_nested_spans(tmp_path, 
     assert [path for path, span in by_path.items() if "gate broke" in span.status.message] == ["run > gate", "run"]
 
 
+@pytest.mark.services
+def test_a_command_sends_its_spans_before_it_exits(tmp_path, receiver):
+    installation, spans = Server(tmp_path, OTEL_EXPORTER_OTLP_ENDPOINT=receiver.url), []
+    installation.planner("run", "-", "--yes", input="S1: @RESPOND (done)")
+    collect(receiver, spans, 2)
+    assert sorted(span.name for span in spans) == ["run", "step S1"]
+
+
 def test_without_the_variables_nothing_of_it_loads(tmp_path):
-    code = "import django, sys; django.setup(); print([m for m in sys.modules if 'opentelemetry' in m or 'tracing' in m])"
+    code = (
+        "import django, sys; django.setup(); print([m for m in sys.modules if 'opentelemetry' in m or 'tracing' in m])"
+    )
     env = Server(tmp_path).env | {"DJANGO_SETTINGS_MODULE": "planner_site.settings"}
     assert subprocess.check_output([sys.executable, "-c", code], env=env, cwd=ROOT, text=True) == "[]\n"

@@ -77,8 +77,8 @@ class Figures:
         grouped = rows.filter(namespace_id__in=self.namespaces).values_list("namespace_id", *labels).annotate(x=figure)
         found = {row[:-1]: row[-1] for row in grouped}
         family = GaugeMetricFamily(f"planner_{name}", help, labels=["namespace", *labels])
-        for namespace_id, *rest in product(self.namespaces, *choices):
+        for (namespace_id, namespace), rest in product(self.namespaces.items(), product(*choices)):
             value = found.get((namespace_id, *rest)) or 0
             number = value.total_seconds() if isinstance(value, timedelta) else float(value)
-            family.add_metric([self.namespaces[namespace_id], *rest], number)
+            family.add_metric([namespace, *rest], number)
         return family

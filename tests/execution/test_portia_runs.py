@@ -5,8 +5,8 @@ from threading import Barrier
 import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Message
-from execution.approvals import decide
 
+from execution.approvals import decide
 from plans.files import open_run_file
 from plans.importing import import_plan
 from plans.review import approve_plan

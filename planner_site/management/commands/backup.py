@@ -30,7 +30,8 @@ class Command(PlannerCommand):
             raise Invalid(f"{target} can't be written: {error}") from None
         if getattr(default_storage, "location", None) != str(settings.MEDIA_ROOT):
             self.say("Files are kept in PLANNER_STORAGE, outside the data folder, and are not in this backup.")
+        path, size = str(target.resolve()), target.stat().st_size
         self.report(
-            {"path": str(target.resolve()), "bytes": target.stat().st_size, "files": files},
-            lambda made: f"Saved {made['path']} ({filesizeformat(made['bytes'])}). It holds the secret key: guard it.",
+            {"path": path, "bytes": size, "files": files},
+            lambda _: f"Saved {path} ({filesizeformat(size)}). It holds the secret key: guard it.",
         )

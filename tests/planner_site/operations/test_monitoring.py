@@ -81,7 +81,8 @@ def test_doctor_warns_of_what_is_absent_and_fails_on_what_is_broken(doctor, sett
 
 
 @pytest.mark.parametrize(
-    "status, text, found", [(200, '{"data": [{"id": "mine"}]}', None), (200, '{"data": []}', "warning"), (401, "", "failed")]
+    "status, text, found",
+    [(200, '{"data": [{"id": "mine"}]}', None), (200, '{"data": []}', "warning"), (401, "", "failed")],
 )
 def test_doctor_asks_the_models_server_for_its_list(doctor, settings, receiver, status, text, found):
     settings.OPENAI_BASE_URL, settings.PLANNER_MODEL = f"{receiver.url}/v1", "mine"

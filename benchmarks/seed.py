@@ -6,8 +6,10 @@ As a program it fills the installation that PLANNER_HOME and DATABASE_URL name, 
 import os
 import random
 import sys
-from datetime import timedelta
+from collections.abc import Iterator
+from datetime import datetime, timedelta
 from decimal import Decimal
+from typing import Any
 
 import django
 from django.apps import apps
@@ -53,7 +55,7 @@ def seed(runs: int = 100_000, plans: int = 2000, days: int = 90) -> None:
                 model.objects.bulk_create(batch)
 
 
-def _history(plan, moment, chance: random.Random):
+def _history(plan: Any, moment: datetime, chance: random.Random) -> Iterator[Any]:
     Run, StepRun = (apps.get_model("execution", name) for name in ("Run", "StepRun"))
     Event, Charge = (apps.get_model("plans", name) for name in ("Event", "Charge"))
     status = chance.choices(["completed", "failed", "cancelled"], [94, 5, 1])[0]

@@ -107,7 +107,7 @@ CELERY_BROKER_TRANSPORT = None if REDIS_URL else "planner_site.server.broker:Tra
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # Messages only nudge: the sweep makes up for a lost one.
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers.DatabaseScheduler"
 CELERY_BEAT_SCHEDULE: dict[str, Any] = {}
 CELERY_BEAT_SCHEDULE["sweep-planning"] = {"task": "plans.tasks.sweep_planning", "schedule": 5}
 

@@ -24,7 +24,8 @@ class WebServer(Server):
 
     def __init__(self, host: str, port: int, say: Callable[[str], None]) -> None:
         endpoints = [f"{each}:backlog={BACKLOG}" for each in build_endpoint_description_strings(host=host, port=port)]
-        super().__init__(application, endpoints)
+        # Daphne's own 5 s would drop a websocket that opens while the server is busy.
+        super().__init__(application, endpoints, websocket_handshake_timeout=30, websocket_connect_timeout=30)
         self.say = say
 
     def serve(self) -> None:

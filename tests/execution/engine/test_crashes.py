@@ -1,6 +1,7 @@
 """Real servers, really killed."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -83,3 +84,12 @@ def test_c6_a_frozen_worker_wakes_to_find_its_run_finished(tmp_path, postgres_ur
 @pytest.mark.parametrize("mode", ["services", "embedded"])
 def test_c5_chaos_loses_and_repeats_nothing(mode):
     assert chaos.trial(mode, runs=20, faults=6 if mode == "services" else 3, seed=1)["violations"] == []
+
+
+@pytest.mark.services
+def test_machines_that_start_together_migrate_one_at_a_time(tmp_path, postgres_url):
+    def add(name):
+        return Server(tmp_path / name, DATABASE_URL=postgres_url).planner("adduser", name, "--role", "viewer").stdout
+
+    with ThreadPoolExecutor() as pool:
+        assert all(name in said for name, said in zip("xy", pool.map(add, "xy"), strict=True))

@@ -21,7 +21,7 @@ from plans.format.references import as_text
 from plans.learning import like_plan
 from plans.llm.endpoints import endpoint_for
 from plans.models import Namespace, Plan
-from plans.planning.drafting import draft_plan
+from plans.planning.drafting import checked_text, draft_plan
 from plans.planning.replies import essence
 from plans.review import approve_plan, create_plan, edit_plan
 from plans.tools.registry import tools_for
@@ -77,13 +77,20 @@ def _item(number: int, line: str) -> Item:
     plan = {"steps": row["plan"]} if isinstance(row.get("plan"), list) else row.get("plan")
     if not isinstance(plan, dict) and (plan is not None or row.get("gold") is None):
         raise Invalid(Problem("An item needs gold (the answer) or plan (a plan or its steps).", line=number))
-    return Item(number, goal, str(row.get("context") or ""), row.get("gold"), plan and plan | {"goal": goal})
+    try:
+        goal, context = (
+            checked_text("goal", goal),
+            checked_text("context", str(row.get("context") or ""), required=False),
+        )
+    except Invalid as refusal:
+        raise Invalid(Problem(refusal.problems[0].message, line=number)) from None
+    return Item(number, goal, context, row.get("gold"), plan and plan | {"goal": goal})
 
 
 def teach(namespace: Namespace, examples: Sequence[Item], items: Sequence[Item], *, by: Actor) -> int:
     """Add the examples' plans as liked plans, but none whose goal is under test. Gives their number."""
-    tested = {item.goal.strip() for item in items}
-    usable = [each for each in examples if each.plan and each.goal.strip() not in tested]
+    tested = {item.goal for item in items}
+    usable = [each for each in examples if each.plan and each.goal not in tested]
     if not usable:
         raise Invalid("No example has both a plan and a goal that is not under test.")
     for example in usable:

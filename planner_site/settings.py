@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -30,6 +31,8 @@ OPENAI_API_KEY = env.str("OPENAI_API_KEY", "")
 OPENAI_BASE_URL = env.str("OPENAI_BASE_URL", "")
 PLANNER_MODEL = env.str("PLANNER_MODEL", "")
 PLANNER_EMBEDDING_MODEL = env.str("PLANNER_EMBEDDING_MODEL", "")
+if PLANNER_EMBEDDING_MODEL and not find_spec("fastembed"):
+    raise ImproperlyConfigured("PLANNER_EMBEDDING_MODEL needs the embeddings extra: pip install '.[embeddings]'.")
 PLANNER_MODEL_CONTEXT = int(env.str("PLANNER_MODEL_CONTEXT", "") or 0) or None
 PLANNER_MODEL_OUTPUT = int(env.str("PLANNER_MODEL_OUTPUT", "") or 0) or None
 PLANNER_MODEL_TIMEOUT = float(env.str("PLANNER_MODEL_TIMEOUT", "") or 300)

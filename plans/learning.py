@@ -109,7 +109,7 @@ def terms(namespace_id: int, goal: str) -> list[int]:
 
 def index_plans(events: Sequence[Event], **_: Any) -> None:
     """Make a plan findable once it is approved or liked."""
-    if ids := [event.plan_id for event in events if event.type in ("plan.approved", "plan.liked")]:
+    if ids := [event.plan_id for event in events if event.plan_id and event.type in ("plan.approved", "plan.liked")]:
         plans = Plan.objects.filter(pk__in=ids).values_list("pk", "namespace_id", "goal")
         for model in (GoalTerm, GoalVector):
             model.objects.filter(plan__in=ids).delete()

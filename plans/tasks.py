@@ -1,5 +1,7 @@
 """Celery tasks. Each carries only ids and tolerates arriving twice."""
 
+from uuid import UUID
+
 from celery import shared_task
 
 from plans.budgets.ledger import settle_abandoned
@@ -10,7 +12,7 @@ from plans.planning.drafter import overdue, run_drafting
 
 @shared_task
 def draft(plan_id: str) -> None:
-    run_drafting(plan_id)
+    run_drafting(UUID(plan_id))
 
 
 @shared_task

@@ -13,6 +13,8 @@ from plans.budgets.ledger import limits_of, usd
 from plans.models import Budget, Charge
 from plans.views.kit import actor_of
 
+SETTABLE = ("namespace", "plan", "period", "max_cost", "max_tokens")
+
 
 class BudgetForm(forms.ModelForm):
     def clean(self) -> dict[str, Any]:
@@ -33,7 +35,7 @@ class BudgetAdmin(NamespaceAdmin):
     """A run's own budget is raised where the run waits, so it isn't listed here."""
 
     form = BudgetForm
-    fields = ["namespace", "plan", "period", "max_cost", "max_tokens"]
+    fields = SETTABLE
     raw_id_fields = ["plan"]
     list_display = ["__str__", "namespace", "plan", "limit", "spent"]
     list_filter = ["namespace", "period"]
@@ -53,8 +55,7 @@ class BudgetAdmin(NamespaceAdmin):
 
     def save_model(self, request: HttpRequest, obj: Budget, form: Any, change: bool) -> None:
         # Saving the row itself would overwrite what calls have spent since the form was opened.
-        fields = {name: getattr(obj, name) for name in self.fields}
-        obj.pk = set_budget(by=actor_of(request), **fields).pk
+        obj.pk = set_budget(by=actor_of(request), **{name: getattr(obj, name) for name in SETTABLE}).pk
 
 
 @admin.register(Charge)

@@ -22,7 +22,7 @@ class LanguageModelForm(WriteOnlyForm):
         super().__init__(*args, **kwargs)
         self.fields["api_key"].required = False
         if not LanguageModel.objects.exists():
-            self.initial |= dict.fromkeys(ROLES, True)
+            self.initial.update(dict.fromkeys(ROLES, True))
 
     def clean(self) -> dict[str, Any] | None:
         # Otherwise the stored key would go to a server that it was never meant for.

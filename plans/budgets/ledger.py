@@ -66,7 +66,7 @@ def post(entries: Sequence[Claim | Settlement]) -> None:
     """Settle, then grant the claims that fit. A claim neither granted nor refused must wait for calls in flight."""
     claims = [entry for entry in entries if isinstance(entry, Claim)]
     settlements = _still_open([entry for entry in entries if isinstance(entry, Settlement)])
-    budgets = _lock_budgets([entry.charge for entry in (*claims, *settlements)], claims)
+    budgets = _lock_budgets([each.charge for each in claims] + [each.charge for each in settlements], claims)
     if settlements:
         _settle(settlements, budgets)
     if claims:

@@ -8,15 +8,15 @@ from typing import Any
 
 from plans.llm.text import read_json
 
-_WRAPPER = {
+_WRAPPER: dict[str, Any] = {
     "type": "object",
     "properties": {"json_text": {"type": "string", "description": "An object or a list, written as JSON."}},
     "required": ["json_text"],
     "additionalProperties": False,
 }
-_SCALARS = [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]
+_SCALARS: list[dict[str, Any]] = [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]
 _OPEN, _ITEM = {"$ref": "#/$defs/open_value"}, {"$ref": "#/$defs/any_item"}
-_ANYTHING = [*_SCALARS, _OPEN, {"type": "array", "items": _ITEM}]
+_ANYTHING: list[dict[str, Any]] = [*_SCALARS, _OPEN, {"type": "array", "items": _ITEM}]
 
 
 def tighten(schema: dict[str, Any]) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def as_object(schema: dict[str, Any]) -> dict[str, Any]:
     if schema.get("type") == "object" and "properties" in schema:
         return schema
     inner = dict(schema)
-    hoisted = {name: inner.pop(name) for name in ("$defs", "definitions") if name in inner}
+    hoisted: dict[str, Any] = {name: inner.pop(name) for name in ("$defs", "definitions") if name in inner}
     return {"type": "object", "properties": {"value": inner}, "required": ["value"], **hoisted}
 
 

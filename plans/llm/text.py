@@ -13,6 +13,7 @@ from plans.llm.errors import Unreadable
 Message = dict[str, str]
 #: A chat template adds a few tokens around each message.
 _FRAME = 8
+_CUT = " [… {:,} more characters were left out]"
 _LETTERS = (string.ascii_letters + " ").encode()
 _HIGH = bytes(range(128, 256))
 _THOUGHT_END = re.compile(r"</(?:think|thinking)>")
@@ -40,10 +41,11 @@ def shorten(text: str, tokens: int) -> str:
     """Cut text to about this many tokens, and say so in it."""
     if (size := likely_tokens(text)) <= tokens:
         return text
-    kept = len(text) * max(0, tokens - 16) // size
-    while kept and likely_tokens(text[:kept]) > tokens - 16:
+    room = max(0, tokens - likely_tokens(_CUT.format(len(text))))
+    kept = len(text) * room // size
+    while kept and likely_tokens(text[:kept]) > room:
         kept = kept * 9 // 10
-    return f"{text[:kept]} [… {len(text) - kept:,} more characters were left out]"
+    return text[:kept] + _CUT.format(len(text) - kept)
 
 
 def fenced(value: Any, name: str = "") -> str:

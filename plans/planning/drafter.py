@@ -48,7 +48,7 @@ def overdue() -> list[UUID]:
     return list(due.order_by("due_at").values_list("pk", flat=True)[:100])
 
 
-def claim(plan_id: UUID | str) -> Drafting | None:
+def claim(plan_id: UUID) -> Drafting | None:
     with transaction.atomic():
         due = Drafting.objects.filter(pk=plan_id, due_at__lte=timezone.now())
         if due.update(due_at=lease_end(), lease_number=F("lease_number") + 1, attempts=F("attempts") + 1):
@@ -56,7 +56,7 @@ def claim(plan_id: UUID | str) -> Drafting | None:
     return None
 
 
-def run_drafting(plan_id: UUID | str) -> None:
+def run_drafting(plan_id: UUID) -> None:
     if job := claim(plan_id):
         work(job)
 

@@ -35,7 +35,7 @@ def draft_plan(
 ) -> Plan:
     """Start drafting a plan, confined to `tools` if any are given. Without a model the outcome is immediate."""
     by.require(Role.AUTHOR, namespace.pk)
-    goal, context = _text("goal", goal), _text("context", context, required=False)
+    goal, context = checked_text("goal", goal), checked_text("context", context, required=False)
     if form not in ("plan", "ltp"):
         raise Invalid(Problem("The form is plan or ltp.", field="form"))
     known = tools_for(namespace) if tools else {}
@@ -53,7 +53,7 @@ def draft_plan(
 def revise_plan(plan: Plan, version: int, instruction: str, *, by: Actor) -> Plan:
     """Have the model write the next version. If it can't, the plan stays as it is, with the reason in `error`."""
     by.require(Role.AUTHOR, plan.namespace_id)
-    instruction = _text("instruction", instruction)
+    instruction = checked_text("instruction", instruction)
     plan = lock_plan(plan, version)
     if plan.current is None:
         raise Conflict("This plan has no steps to revise yet.")
@@ -67,7 +67,7 @@ def revise_plan(plan: Plan, version: int, instruction: str, *, by: Actor) -> Pla
 def answer_question(plan: Plan, answer: str, *, by: Actor) -> Plan:
     """Tell the model what it asked for, and let it go on."""
     by.require(Role.AUTHOR, plan.namespace_id)
-    answer = _text("answer", answer)
+    answer = checked_text("answer", answer)
     plan = lock_plan(plan)
     asked = Drafting.objects.filter(plan=plan).exclude(question="").first()
     if asked is None or not plan.error:  # An edit has made the question moot.
@@ -89,7 +89,7 @@ def redraft_plan(plan: Plan, *, by: Actor) -> Plan:
     return _request(plan, by) if plan.error else _request(plan, by, instruction="")
 
 
-def _text(field: str, text: str, *, required: bool = True) -> str:
+def checked_text(field: str, text: str, *, required: bool = True) -> str:
     if len(text) > LONGEST[field]:
         raise Invalid(Problem(f"The {field} is longer than the limit of {LONGEST[field]:,} characters.", field=field))
     if required and not text.strip():

@@ -16,7 +16,7 @@ from plans.learning import Similar, similar_plans
 from plans.llm.errors import ModelError
 from plans.llm.prompts import prompt
 from plans.llm.structured import converse
-from plans.llm.text import compact
+from plans.llm.text import compact, shorten
 from plans.models import Drafting, Plan, Secret
 from plans.planning.briefing import Briefing, brief, tools_of
 from plans.planning.catalogue import as_written
@@ -91,10 +91,7 @@ def _briefing(job: Drafting, tools: Mapping[str, ToolSpec], report: Report) -> B
     similar = similar_plans(plan.namespace, plan.goal, limit=2 * (EXAMPLES + WARNINGS), exclude=plan)
     examples = [each for each in similar if each.exemplary and not check(_spec(each), tools)][:EXAMPLES]
     warnings = [each for each in similar if each.failure][:WARNINGS]
-    background = {
-        f"a similar plan that failed ({number})": f"Goal: {each.plan.goal[:300]}\nError: {each.failure[:500]}"
-        for number, each in enumerate(warnings, 1)
-    }
+    background = {f"a similar plan that failed ({n})": _warning(each, tools) for n, each in enumerate(warnings, 1)}
     background |= _background(plan)
     keep = [name for each in examples for name in sorted(tools_of(_spec(each)))]
     request = [f"Goal: {plan.goal}"]
@@ -121,6 +118,15 @@ def _briefing(job: Drafting, tools: Mapping[str, ToolSpec], report: Report) -> B
         notes=briefing.notes,
     )
     return briefing
+
+
+def _warning(similar: Similar, tools: Mapping[str, ToolSpec]) -> str:
+    calls = [[step["tool"], step.get("args")] for step in every_step(_spec(similar).get("steps")) if step.get("tool")]
+    used = [tools.get(str(name)) for name, _ in calls]
+    # An error can quote a web page, which must not write the next plan: a schedule may run that unread.
+    quotable = all(tool and not (tool.untrusted or tool.delegates) for tool in used)
+    error = f"\nError: {similar.failure[:500]}" if quotable else ""
+    return f"Goal: {similar.plan.goal[:300]}\nCalls: {shorten(compact(calls), 200)}{error}"
 
 
 def _background(plan: Plan) -> dict[str, Any]:

@@ -13,9 +13,12 @@ from django.dispatch import receiver
 from execution.engine.loop import Engine
 from execution.models import Run
 from plans.events import committed
+from plans.heartbeat import release_connection
 from plans.models import Event, Plan
 
 R = TypeVar("R", Run, Plan)
+#: Whether a wait is over, given a row with the columns that are polled.
+Over = Callable[[Any], bool]
 #: Another process's commits raise no signal here, so the database is asked too: soon at first, then less often.
 FIRST_POLL, SLOWEST_POLL = 0.02, 0.2
 #: The most of its time that a process spends on asking, however many callers wait.
@@ -24,23 +27,29 @@ _RESTS = frozenset({"plan.completed", "plan.failed", "plan.cancelled", "run.wait
 
 
 class Waiters(Generic[R]):
-    def __init__(self, model: type[R], busy: Sequence[str]) -> None:
+    def __init__(self, model: type[R], *columns: str) -> None:
         self._rows: Any = model.objects
-        self._busy = busy
-        self._flags: dict[UUID, set[Flag]] = {}
+        self._columns = columns
+        self._flags: dict[UUID, dict[Flag, Over]] = {}
         self._lock, self._poll_at = Lock(), 0.0
 
-    def wait(self, id: UUID, seconds: float, meanwhile: Callable[[], None] = lambda: None) -> R:
+    def wait(
+        self, id: UUID, seconds: float, over: Over, stop: Flag | None, meanwhile: Callable[[], None] = lambda: None
+    ) -> R:
         deadline, flag, pause = monotonic() + seconds, Flag(), FIRST_POLL
+
+        def left() -> float:
+            return 0 if stop and stop.is_set() else deadline - monotonic()
+
         with self._lock:
-            self._flags.setdefault(id, set()).add(flag)
+            self._flags.setdefault(id, {})[flag] = over
         try:
-            while (found := self._rows.get(pk=id)).status in self._busy and monotonic() < deadline:
-                while (left := deadline - monotonic()) > 0:
+            while not over(found := self._rows.get(pk=id)) and left() > 0:
+                while left() > 0:
                     meanwhile()
-                    if connection.vendor != "sqlite" and not connection.in_atomic_block:
-                        connection.close()  # Back to the pool.
-                    if flag.wait(min(pause, left)):
+                    if connection.vendor != "sqlite" or pause == SLOWEST_POLL:
+                        release_connection()  # Hundreds would use up the pool, or the process's open files.
+                    if flag.wait(min(pause, left())):
                         break
                     self._poll()
                     pause = min(pause * 1.5, SLOWEST_POLL)
@@ -48,7 +57,7 @@ class Waiters(Generic[R]):
             return found
         finally:
             with self._lock:
-                self._flags[id].remove(flag)
+                del self._flags[id][flag]
                 if not self._flags[id]:
                     del self._flags[id]
 
@@ -62,26 +71,34 @@ class Waiters(Generic[R]):
         with self._lock:
             if (began := monotonic()) < self._poll_at:
                 return
-            ids, self._poll_at = set(self._flags), began + 1
-        busy = set(self._rows.filter(pk__in=ids, status__in=self._busy).order_by().values_list("pk", flat=True))
+            flags, self._poll_at = {id: dict(each) for id, each in self._flags.items()}, began + 1
+        rows = self._rows.filter(pk__in=flags).order_by().values_list("id", *self._columns, named=True)
+        found = {row.id: row for row in rows}
         self._poll_at = began + min((monotonic() - began) / POLL_SHARE, 1)
-        for id in ids - busy:
-            self.rouse(id)
+        for id, each in flags.items():
+            for flag, over in each.items():
+                if id not in found or over(found[id]):
+                    flag.set()
 
 
-_runs, _plans = Waiters(Run, Run.BUSY), Waiters(Plan, [Plan.Status.DRAFTING])
+_runs, _plans = Waiters(Run, "status", "last_seq"), Waiters(Plan, "status")
 
 
-def wait_for_run(run: Run, seconds: float) -> Run:
+def wait_for_run(run: Run, seconds: float, stop: Flag | None = None, *, after: int | None = None) -> Run:
+    """Wait until it is neither queued nor running or, given `after`, until it has an event past that number."""
+
+    def over(row: Any) -> bool:
+        return row.status not in Run.BUSY if after is None else row.last_seq > after or row.status in Run.ENDED
+
     def offer() -> None:
         if Engine.current and not Engine.current.sweeps:
             Engine.current.offer(run.pk)
 
-    return _runs.wait(run.pk, seconds, offer)
+    return _runs.wait(run.pk, seconds, over, stop, offer)
 
 
-def wait_for_plan(plan: Plan, seconds: float) -> Plan:
-    return _plans.wait(plan.pk, seconds)
+def wait_for_plan(plan: Plan, seconds: float, stop: Flag | None = None) -> Plan:
+    return _plans.wait(plan.pk, seconds, lambda row: row.status != Plan.Status.DRAFTING, stop)
 
 
 @receiver(committed)

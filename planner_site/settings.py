@@ -12,7 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_dir
 
 from planner_site import __version__
-from planner_site.home import secret_key
+from planner_site.home import last_address, secret_key
 
 env = environ.Env()
 if Path(".env").is_file():
@@ -20,7 +20,7 @@ if Path(".env").is_file():
 
 PLANNER_HOME = Path(env.str("PLANNER_HOME", "") or user_data_dir("planner")).expanduser().resolve()
 PLANNER_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-PLANNER_URL = env.str("PLANNER_URL", "http://127.0.0.1:8000").rstrip("/")
+PLANNER_URL = (env.str("PLANNER_URL", "") or last_address(PLANNER_HOME)).rstrip("/")
 PLANNER_TOOL_MODULES = [name.strip() for name in env.list("PLANNER_TOOL_MODULES", default=[])]
 PLANNER_PRIVATE_HOSTS = [host.strip() for host in env.list("PLANNER_PRIVATE_HOSTS", default=[])]
 PLANNER_LEASE_SECONDS = env.float("PLANNER_LEASE_SECONDS", 20)

@@ -14,6 +14,7 @@ from django.urls import get_resolver
 
 from planner_site.accounts import setup_link
 from planner_site.asgi import application
+from planner_site.home import note_address
 from plans.errors import Refusal
 
 BACKLOG = 1024
@@ -47,6 +48,7 @@ class WebServer(Server):
         host = f"[{host}]" if ":" in host else host
         if not os.environ.get("PLANNER_URL"):  # Links in mail and in MCP replies then lead to where it listens.
             settings.PLANNER_URL = f"http://{host}:{address.port}"
+            note_address(settings.PLANNER_HOME, settings.PLANNER_URL)
             settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, host]
         self.say(f"Planner is at {settings.PLANNER_URL}/")
         if link := setup_link(settings.PLANNER_URL):

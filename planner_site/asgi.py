@@ -9,6 +9,8 @@ django_application = get_asgi_application()
 # Django must be set up before anything imports a model.
 from execution.live.socket import sockets  # noqa: E402
 from planner_site.assets import with_assets  # noqa: E402
+from planner_site.hangups import noting_hangups  # noqa: E402
 from planner_site.mcp.http import with_mcp  # noqa: E402
 
-application = ProtocolTypeRouter({"http": with_mcp(with_assets(django_application)), "websocket": sockets})
+http = noting_hangups(with_mcp(with_assets(django_application)))
+application = ProtocolTypeRouter({"http": http, "websocket": sockets})

@@ -21,7 +21,6 @@ GROUPS = {
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "planner_site.settings")
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     words = sys.argv[1:]
     if words in ([], ["-h"], ["--help"], ["help"]):
         print(overview())

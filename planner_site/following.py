@@ -1,46 +1,41 @@
-"""Staying with a draft or a run until there is something to tell."""
+"""Staying with a run until there is something to tell."""
 
 import math
 import time
 from collections.abc import Callable
 from threading import Event as Flag
 
+from django.db.models import QuerySet
+
 from execution.models import Run
-from execution.waiting import wait_for_plan, wait_for_run
-from plans.heartbeat import release_connection
-from plans.models import Event, Plan
-
-BEAT = 0.25
-
-
-def follow_plan(plan: Plan, seconds: float = math.inf, stop: Flag | None = None) -> Plan:
-    deadline, stop = time.monotonic() + seconds, stop or Flag()
-    while plan.status == Plan.Status.DRAFTING and time.monotonic() < deadline and not stop.is_set():
-        plan = wait_for_plan(plan, 1)
-    return plan
+from execution.waiting import wait_for_run
+from plans.models import Event
 
 
 def follow_run(
     run: Run,
-    tell: Callable[[Event], None] | None = None,
+    tell: Callable[[QuerySet[Event]], None] | None = None,
     seconds: float = math.inf,
     stop: Flag | None = None,
     *,
     after: int = 0,
     past_people: bool = False,
 ) -> Run:
-    """Pass on each event until the run ends or needs a person. Unlike `wait_for_run`, this sits out timers."""
+    """Pass on the new events until the run ends or needs a person. Unlike `wait_for_run`, this sits out timers."""
     deadline, stop = time.monotonic() + seconds, stop or Flag()
+    run = wait_for_run(run, 0)
     while True:
-        run = wait_for_run(run, max(0, min(BEAT, deadline - time.monotonic())))
         if tell and run.last_seq > after:
-            for event in Event.objects.filter(run_id=run.pk, seq__range=(after + 1, run.last_seq)).order_by("seq"):
-                tell(event)
-            after = run.last_seq
-        if run.status in Run.ENDED or time.monotonic() >= deadline or stop.is_set():
+            tell(Event.objects.filter(run_id=run.pk, seq__range=(after + 1, run.last_seq)).order_by("seq"))
+        after, left = run.last_seq, deadline - time.monotonic()
+        if run.status in Run.ENDED or left <= 0 or stop.is_set() or (not past_people and _needs_a_person(run)):
             return run
-        if run.status not in Run.BUSY:
-            if not past_people and (run.status == Run.Status.PAUSED or run.approvals.filter(decided_at=None).exists()):
-                return run
-            release_connection()
-            stop.wait(BEAT)
+        if run.status in Run.BUSY:
+            # Events are gathered for a moment: a busy run commits thousands of times a second.
+            run = wait_for_run(run, min(left, 0.1) if tell else left, stop)
+        if run.last_seq == after:
+            run = wait_for_run(run, deadline - time.monotonic(), stop, after=after)
+
+
+def _needs_a_person(run: Run) -> bool:
+    return run.status == Run.Status.PAUSED or (run.status == Run.Status.WAITING and run.approvals.open().exists())

@@ -20,7 +20,7 @@ from plans.models import Membership, Role, Token
 
 
 class NewToken(Body):
-    label = fields.CharField(default="", allow_blank=True, max_length=100)
+    label = fields.CharField(default="", allow_blank=True, max_length=100)  # type: ignore[assignment]
     can_approve = fields.BooleanField(default=False, help_text="Only a token that may approve can make another.")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
+from threading import Event as Flag
 from typing import Any, cast
 
 from django.db.models import QuerySet
@@ -12,9 +13,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
+from execution.models import Run
+from execution.waiting import wait_for_plan, wait_for_run
+from planner_site.presenters.plans import PlanData, present_plan
+from planner_site.presenters.runs import RunData, present_run
 from plans.access import Actor
 from plans.format.problems import suggestion
-from plans.models import Role
+from plans.models import Plan, Role
 
 LONGEST_WAIT = 600
 
@@ -26,7 +31,11 @@ class Body(fields.Serializer[Any]):
         if unknown := [name for name in data if name not in self.fields][:20]:
             faults = {name[:100]: f"There is no such field.{suggestion(name[:100], self.fields)}" for name in unknown}
             raise fields.ValidationError(faults)
-        return super().to_internal_value(data)
+        # Many clients send null for whatever they leave out.
+        unsaid = {name for name, each in self.fields.items() if not (each.required or each.allow_null)}
+        return super().to_internal_value(
+            {name: data[name] for name in data if data[name] is not None or name not in unsaid}
+        )
 
 
 class Query(fields.Serializer[Any]):
@@ -56,6 +65,17 @@ class Resource(ViewSet):
     @property
     def by(self) -> Actor:
         return cast(Actor, self.request.auth)
+
+    @property
+    def hung_up(self) -> Flag | None:
+        return getattr(self.request, "scope", {}).get("hung_up")
+
+    def settled(self, run: Run, wait: float, steps: bool = True) -> RunData:
+        return present_run(wait_for_run(run, wait, self.hung_up) if wait else run, steps)
+
+    def drafted(self, plan: Plan, wait: float) -> PlanData:
+        busy = wait and plan.status == Plan.Status.DRAFTING
+        return present_plan(wait_for_plan(plan, wait, self.hung_up) if busy else plan)
 
     def found(self) -> Any:
         row = self.by.find(self.rows, self.kwargs["id"])

@@ -7,12 +7,9 @@ from rest_framework import serializers as fields
 from rest_framework.decorators import action
 
 from execution import runs
-from execution.models import Run
-from execution.waiting import wait_for_plan
 from planner_site.api.base import Body, Resource, Waiting, operation
 from planner_site.api.idempotency import key_of, once
 from planner_site.api.paging import InNamespace, Page, cut
-from planner_site.api.runs import settled
 from planner_site.presenters.plans import (
     PLANS,
     STATUSES,
@@ -42,14 +39,14 @@ class PlanFilter(InNamespace):
 
 class PlanText(Body):
     spec = fields.JSONField(required=False, help_text="A plan, as a JSON object.")
-    source = fields.CharField(required=False, trim_whitespace=False, help_text="The text of a plan file.")
+    source = fields.CharField(required=False, trim_whitespace=False, help_text="The text of a plan file.")  # type: ignore[assignment]
     format = fields.ChoiceField(FORMATS, required=False, allow_null=True, help_text="Recognised if left out.")
     namespace = fields.CharField(required=False, allow_null=True, help_text="Without it: `default`, or your first.")
 
 
 class NewPlan(PlanText):
     goal = fields.CharField(required=False, allow_blank=True, help_text="A goal for the model to draft a plan for.")
-    context = fields.CharField(required=False, allow_blank=True, help_text="More for the model to know.")
+    context = fields.CharField(required=False, allow_blank=True, help_text="More for the model to know.")  # type: ignore[assignment]
     tools = fields.ListField(child=fields.CharField(), required=False, help_text="The only tools that it may use.")
     template = fields.CharField(required=False, help_text="A template's name. A `goal` replaces the template's.")
 
@@ -96,10 +93,6 @@ def make_plan(by: Actor, namespace: str | None = None, format: str | None = None
     raise Invalid("Give exactly one of goal, spec, template and source.")
 
 
-def drafted(plan: Plan, wait: float) -> PlanData:
-    return present_plan(wait_for_plan(plan, wait) if wait and plan.status == Plan.Status.DRAFTING else plan)
-
-
 class Plans(Resource):
     rows = PLANS
 
@@ -113,12 +106,12 @@ class Plans(Resource):
     @operation(body=NewPlan, query=Waiting, status=201, idempotent=True)
     def create(self, wait: float, **given: Any) -> PlanData:
         """Make a plan from a goal, a spec, a template or a file's text. A goal is `drafting` at first."""
-        return drafted(once(self.request, PLANS, partial(make_plan, self.by, **given)), wait)
+        return self.drafted(once(self.request, PLANS, partial(make_plan, self.by, **given)), wait)
 
     @operation(query=Waiting)
     def retrieve(self, wait: float) -> PlanData:
         """Read a plan."""
-        return drafted(self.found(), wait)
+        return self.drafted(self.found(), wait)
 
     @operation(body=EditedPlan)
     def update(self, version: int, spec: Any) -> PlanData:
@@ -144,12 +137,9 @@ class Plans(Resource):
         plan = self.by.find(Plan.objects.only("namespace"), self.kwargs["id"])
         if step and rehearsal:
             raise Invalid("A single step can't be rehearsed.")
-        if step:
-            run = once(self.request, Run.objects.all(), partial(runs.run_step, plan, step, by=self.by, inputs=inputs))
-        else:
-            key = key_of(self.request)
-            run = runs.start_run(plan, by=self.by, inputs=inputs, idempotency_key=key, rehearsal=rehearsal)
-        return settled(run, wait)
+        start = partial(runs.run_step, step_id=step) if step else partial(runs.start_run, rehearsal=rehearsal)
+        run = start(plan, by=self.by, inputs=inputs, idempotency_key=key_of(self.request))
+        return self.settled(run, wait)
 
     @action(["POST"], detail=True)
     @operation()

@@ -33,6 +33,8 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
 
 class ContractSchema(AutoSchema):
+    view: Any
+
     @property
     def handler(self) -> Any:
         return getattr(self.view, self.view.action)

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from planner_site.api.base import Body, Query, Resource, Waiting, operation
 from planner_site.api.library import OneNamespace
 from planner_site.api.paging import InNamespace, Page, Paged, page, whole
-from planner_site.api.plans import PlanText, Versioned, drafted
+from planner_site.api.plans import PlanText, Versioned
 from planner_site.presenters import insight
 from planner_site.presenters.exports import EXPORTS, export
 from planner_site.presenters.plans import (
@@ -28,6 +28,7 @@ from planner_site.presenters.plans import (
 )
 from planner_site.presenters.runs import EventData, present_event
 from plans import learning, review
+from plans.editor.saving import adopt_version
 from plans.errors import Invalid
 from plans.importing import validate_source
 from plans.models import Event
@@ -51,6 +52,10 @@ class Revision(Versioned):
     instruction = fields.CharField(allow_blank=True, help_text="What to change, in words.")
 
 
+class Adoption(Versioned):
+    number = fields.IntegerField(min_value=1, max_value=10**9, help_text="The version to take.")
+
+
 class Reply(Body):
     answer = fields.CharField(allow_blank=True)
 
@@ -69,6 +74,7 @@ class Between(Query):
 
 class Export(Query):
     format = fields.ChoiceField(list(EXPORTS), default="yaml")
+    version = fields.IntegerField(min_value=1, max_value=10**9, default=None, help_text="Without it: the current one.")
 
 
 class Resembling(OneNamespace):
@@ -132,9 +138,9 @@ class Review(Resource):
 
     @action(["GET"], detail=True)
     @operation(query=Export)
-    def export(self, format: str) -> HttpResponse:
-        """Download the current version as a file."""
-        return HttpResponse(export(self.found(), format), content_type=f"{EXPORTS[format]}; charset=utf-8")
+    def export(self, format: str, version: int | None) -> HttpResponse:
+        """Download a version as a file."""
+        return HttpResponse(export(self.found(), format, version), content_type=f"{EXPORTS[format]}; charset=utf-8")
 
     @action(["GET"], detail=True)
     @operation(query=Paged)
@@ -157,6 +163,12 @@ class Review(Resource):
         return present_diff(review.version_of(plan, before or max(later.number - 1, 1)), later)
 
     @action(["POST"], detail=True)
+    @operation(body=Adoption)
+    def adopt(self, version: int, number: int) -> PlanData:
+        """Make an earlier version, or a replan's, the next draft."""
+        return present_plan(adopt_version(plan := self.found(), review.version_of(plan, number), version, by=self.by))
+
+    @action(["POST"], detail=True)
     @operation(body=Versioned)
     def optimize(self, version: int) -> insight.Optimised:
         """Drop needless ordering. If there is any, the result is the next version, a draft."""
@@ -166,19 +178,19 @@ class Review(Resource):
     @operation(body=Revision, query=Waiting)
     def revise(self, version: int, instruction: str, wait: float) -> PlanData:
         """Have the model write the next version from an instruction."""
-        return drafted(drafting.revise_plan(self.found(), version, instruction, by=self.by), wait)
+        return self.drafted(drafting.revise_plan(self.found(), version, instruction, by=self.by), wait)
 
     @action(["POST"], detail=True)
     @operation(body=Reply, query=Waiting)
     def answer(self, answer: str, wait: float) -> PlanData:
         """Answer the `question` that the model asked before it could plan."""
-        return drafted(drafting.answer_question(self.found(), answer, by=self.by), wait)
+        return self.drafted(drafting.answer_question(self.found(), answer, by=self.by), wait)
 
     @action(["POST"], detail=True)
     @operation(query=Waiting)
     def redraft(self, wait: float) -> PlanData:
         """Have the model try again."""
-        return drafted(drafting.redraft_plan(self.found(), by=self.by), wait)
+        return self.drafted(drafting.redraft_plan(self.found(), by=self.by), wait)
 
     @action(["POST"], detail=True)
     @operation(status=201)

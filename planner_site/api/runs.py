@@ -9,7 +9,6 @@ from rest_framework.utils.urls import replace_query_param
 
 from execution import repairs, runs
 from execution.models import Run
-from execution.waiting import wait_for_run
 from planner_site.api.base import Body, Query, Resource, Waiting, operation
 from planner_site.api.idempotency import once
 from planner_site.api.paging import MOST, InNamespace, Page, Paged, page, whole
@@ -21,7 +20,6 @@ from planner_site.presenters.runs import (
     RunSummary,
     StepData,
     present_event,
-    present_run,
     present_step,
     summarise_run,
 )
@@ -56,8 +54,8 @@ class Rerun(Body, FromStep):
     confirm = fields.BooleanField(default=False, help_text="Go ahead although writes will be made again.")
 
 
-def settled(run: Run, wait: float) -> RunData:
-    return present_run(wait_for_run(run, wait) if wait else run)
+class Reading(Waiting):
+    steps = fields.BooleanField(default=True, help_text="False leaves `steps` empty, to poll a large run cheaply.")
 
 
 class Runs(Resource):
@@ -71,10 +69,10 @@ class Runs(Resource):
         light = rows.select_related(None).defer("stored_output", "inputs", "answer")
         return page(self.request, light, summarise_run, "-created_at", **paging)
 
-    @operation(query=Waiting)
-    def retrieve(self, wait: float) -> RunData:
+    @operation(query=Reading)
+    def retrieve(self, wait: float, steps: bool) -> RunData:
         """Read a run with its steps and what it waits for."""
-        return settled(self.found(), wait)
+        return self.settled(self.found(), wait, steps)
 
     @action(["GET"], detail=True)
     @operation(query=After)
@@ -98,37 +96,37 @@ class Runs(Resource):
     @operation(query=Waiting)
     def cancel(self, wait: float) -> RunData:
         """Cancel a run. Steps in flight end first, and their results are kept."""
-        return settled(runs.cancel_run(self.found(), by=self.by), wait)
+        return self.settled(runs.cancel_run(self.found(), by=self.by), wait)
 
     @action(["POST"], detail=True)
     @operation(query=Waiting)
     def pause(self, wait: float) -> RunData:
         """Pause a run once its steps in flight end."""
-        return settled(runs.pause_run(self.found(), by=self.by), wait)
+        return self.settled(runs.pause_run(self.found(), by=self.by), wait)
 
     @action(["POST"], detail=True)
     @operation(query=Waiting)
     def resume(self, wait: float) -> RunData:
         """Resume a paused run."""
-        return settled(runs.resume_run(self.found(), by=self.by), wait)
+        return self.settled(runs.resume_run(self.found(), by=self.by), wait)
 
     @action(["POST"], detail=True)
     @operation(body=FailedStep, query=Waiting)
     def retry(self, step: str, wait: float) -> RunData:
         """Try a failed step again."""
-        return settled(repairs.retry_step(self.found(), step, by=self.by), wait)
+        return self.settled(repairs.retry_step(self.found(), step, by=self.by), wait)
 
     @action(["POST"], detail=True)
     @operation(body=FailedStep, query=Waiting)
     def skip(self, step: str, wait: float) -> RunData:
         """Go on without a failed step."""
-        return settled(repairs.skip_step(self.found(), step, by=self.by), wait)
+        return self.settled(repairs.skip_step(self.found(), step, by=self.by), wait)
 
     @action(["POST"], detail=True)
     @operation(body=Replan, query=Waiting)
     def replan(self, step: str, reason: str, wait: float) -> RunData:
         """Ask the model for another way to finish. Finished steps are kept."""
-        return settled(repairs.request_replan(self.found(), by=self.by, reason=reason, step_id=step), wait)
+        return self.settled(repairs.request_replan(self.found(), by=self.by, reason=reason, step_id=step), wait)
 
     @action(["GET"], detail=True, url_path="repeated-writes")
     @operation(query=FromStep)
@@ -141,4 +139,4 @@ class Runs(Resource):
     def rerun(self, step: str | None, confirm: bool, wait: float) -> RunData:
         """Start a new run from this one. If it would repeat writes, it is refused with their list until confirmed."""
         make = partial(repairs.rerun, self.found(), by=self.by, step_id=step, confirm=confirm)
-        return settled(once(self.request, RUNS, make), wait)
+        return self.settled(once(self.request, RUNS, make), wait)

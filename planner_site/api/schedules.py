@@ -4,15 +4,25 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+from django.conf import settings
 from rest_framework import serializers as fields
 from rest_framework.decorators import action
 
 from execution import schedules
 from execution.models import ScheduledPlan
-from planner_site.api.base import Body, Resource, operation
+from execution.schedules.actions import clean_timing
+from execution.schedules.firing import fire_now
+from planner_site.api.base import Body, Query, Resource, operation
 from planner_site.api.idempotency import once
 from planner_site.api.paging import InNamespace, Page, Paged, page
-from planner_site.presenters.automation import ScheduleData, SlotData, present_schedule, present_slot
+from planner_site.presenters.automation import (
+    ScheduleData,
+    SlotData,
+    TimingData,
+    present_schedule,
+    present_slot,
+    present_timing,
+)
 from plans.models import Plan
 
 
@@ -43,6 +53,12 @@ class NewSchedule(ScheduleFields):
 
 class ScheduleChange(ScheduleFields):
     repin = fields.BooleanField(required=False, help_text="Move on to the plan's present approved version.")
+
+
+class Timing(Query):
+    cron = fields.CharField(default="")
+    at = TimeAsWritten(default=None)
+    timezone = fields.CharField(default=lambda: settings.TIME_ZONE)
 
 
 class Schedules(Resource):
@@ -78,6 +94,19 @@ class Schedules(Resource):
     def destroy(self) -> None:
         """Delete a schedule. Its runs stay."""
         schedules.delete_schedule(self.found(), by=self.by)
+
+    @action(["GET"], detail=False)
+    @operation(query=Timing)
+    def preview(self, **timing: Any) -> TimingData:
+        """Say a cron or a time in words, with its next five times. Nothing is saved."""
+        clean_timing(schedule := ScheduledPlan(**timing))
+        return present_timing(schedule)
+
+    @action(["POST"], detail=True)
+    @operation(status=201)
+    def run(self) -> SlotData:
+        """Do now what the schedule does. Its next time doesn't move."""
+        return present_slot(fire_now(self.found(), by=self.by))
 
     @action(["GET"], detail=True)
     @operation(query=Paged)

@@ -1,20 +1,23 @@
 """Commands that stay with a draft or a run, and put its questions to the person at the terminal."""
 
 import json
+import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
 from execution import approvals, runs
 from execution.models import Approval, Run
-from planner_site.following import follow_plan, follow_run
+from execution.waiting import wait_for_plan
+from planner_site.following import follow_run
 from planner_site.management.arguments import names_a_file, read_file, typed
 from planner_site.management.base import PlannerCommand
 from planner_site.presenters.insight import present_effects
 from planner_site.presenters.plans import present_diff, present_plan, report_plan
 from planner_site.presenters.runs import APPROVALS, present_approval, present_run
+from planner_site.presenters.values import link
 from planner_site.server.local import working
 from planner_site.terminal.plans import show_diff, show_plan
 from planner_site.terminal.runs import show_answer, show_approval, show_event
@@ -49,38 +52,43 @@ class AttendingCommand(PlannerCommand):
         if names_a_file(text):
             return import_plan(namespace, read_file(text), by=self.by, format="ltp" if form == "ltp" else None)
         self.work()
+        self.say("Drafting a plan…")
         return self.drafted(draft_plan(namespace, text, by=self.by, context=context, form=form))
 
     def drafted(self, plan: Plan) -> Plan:
-        self.say(f"Drafting plan {short(plan.pk)}…")
-        plan = follow_plan(plan)
+        plan = wait_for_plan(plan, math.inf)
         while (question := present_plan(plan)["question"]) and (answer := self.ask(question)):
-            answer_question(plan, answer, by=self.by)
-            plan = follow_plan(Plan.objects.get(pk=plan.pk))
+            plan = wait_for_plan(answer_question(plan, answer, by=self.by), math.inf)
         return plan
 
     def review_text(self, plan: Plan) -> str:
         return show_plan(present_plan(plan), present_effects(plan))
 
-    def present(self, plan: Plan, advice: str = "") -> None:
+    def present(self, plan: Plan) -> None:
         """Print a plan as the result, and fail unless it is fit for approval."""
         self.report(report := report_plan(plan), lambda _: self.review_text(plan))
         if report["question"] or report["errors"] or not report["spec"]:
             self.say(f"\nGo on at {report['url']}")
             sys.exit(NEEDS_A_PERSON if report["question"] else 1)
         if plan.status == Plan.Status.DRAFT:
-            self.say(f"\n{advice}Approve it with `planner approve {short(plan.pk)}`, or at {report['url']}")
+            self._point_to_approval(plan)
+
+    def _point_to_approval(self, plan: Plan) -> None:
+        self.say(f"\nApprove it with `planner approve {short(plan.pk)}`, or at {link(plan.get_absolute_url())}")
 
     def review_and_run(self, plan: Plan, pairs: Sequence[tuple[str, str]], yes: bool) -> None:
         shown = present_plan(plan)
         if shown["errors"] or shown["question"] or not plan.current:
             self.present(plan)
-        if not yes and not sys.stdin.isatty():
-            self.present(plan, "There is no terminal to ask at, so nothing ran: --yes approves in advance.\n")
-            sys.exit(NEEDS_A_PERSON)
         self.say(f"{self.review_text(plan)}\n")
         inputs = self.inputs_for(plan, pairs)
-        if not yes and (self.ask("Approve and run this plan? [y/N]") or "").lower() not in _YES:
+        if (answer := "yes" if yes else self.prompt("Approve and run this plan? [y/N]")) is None:
+            if self.json:
+                self.report(report_plan(plan), str)
+            self.say("\nNobody answered, so nothing ran. --yes approves in advance.")
+            self._point_to_approval(plan)
+            sys.exit(NEEDS_A_PERSON)
+        if answer.lower() not in _YES:
             raise Conflict(f"Nothing ran. The draft is kept: {shown['url']}")
         plan = approve_plan(plan, shown["version"], by=self.by)
         self.work()
@@ -122,9 +130,8 @@ class AttendingCommand(PlannerCommand):
 
     def conclude(self, run: Run) -> None:
         """Print the answer, or exit with why there is none."""
-        shown = present_run(run)
         if self.json or run.status == Run.Status.COMPLETED:
-            self.report(shown, show_answer)
+            self.report(present_run(run, steps=self.json), show_answer)
         self.exit_for(run)
 
     def exit_for(self, run: Run) -> None:
@@ -133,23 +140,27 @@ class AttendingCommand(PlannerCommand):
             sys.exit(1 if run.status in Run.ENDED else NEEDS_A_PERSON)
 
     def explain(self, run: Run) -> None:
-        shown = present_run(run)
         self.say(f"\nRun {short(run.pk)}: {run.status}. {run.error}".rstrip())
-        for approval in shown["approvals"]:
-            self.say(f"\n{show_approval(approval)}")
-        if shown["approvals"]:
-            self.say(f"\nDecide with `planner approve {short(shown['approvals'][0]['id'])}` or `planner deny`.")
+        waiting = list(APPROVALS.filter(run=run).open().order_by("created_at"))
+        for approval in waiting:
+            self._show(approval)
+        if waiting:
+            self.say(f"\nDecide with `planner approve {short(waiting[0].pk)}` or `planner deny`.")
 
-    def _tell(self, event: Event) -> None:
-        colours = {"completed": self.style.SUCCESS, "failed": self.style.ERROR, "requested": self.style.WARNING}
-        colour = colours.get(event.type.rpartition(".")[2], str) if self.stderr.isatty() else str
-        self.stderr.write(show_event(event), style_func=colour)
-
-    def _put_to_person(self, approval: Approval) -> bool:
-        """Say whether it got decided."""
+    def _show(self, approval: Approval) -> None:
         self.say(f"\n{show_approval(present_approval(approval))}")
         if approval.proposed:
             self.say(show_diff(present_diff(approval.run.version, approval.proposed)))
+
+    def _tell(self, events: Iterable[Event]) -> None:
+        colours = {"completed": self.style.SUCCESS, "failed": self.style.ERROR, "requested": self.style.WARNING}
+        colours = colours if self.stderr.isatty() else {}
+        lines = [colours.get(event.type.rpartition(".")[2], str)(show_event(event)) for event in events]
+        self.stderr.write("\n".join(lines), style_func=str)
+
+    def _put_to_person(self, approval: Approval) -> bool:
+        """Say whether it got decided."""
+        self._show(approval)
         while choice := self._choice(approval):
             try:
                 approvals.decide(approval, choice[0], by=self.by, value=choice[1])

@@ -1,12 +1,12 @@
 """What our commands share."""
 
 import json
+import os
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from typing import Any, NoReturn, TypeVar
 
-from django.core.management.base import BaseCommand, CommandParser
+from django.core.management.base import BaseCommand, CommandParser, OutputWrapper
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import OperationalError
 
@@ -41,14 +41,24 @@ class PlannerCommand(BaseCommand):
             parser.add_argument("--json", action="store_true", help="Print the result as JSON and nothing else.")
         return parser
 
+    def run_from_argv(self, argv: list[str]) -> None:
+        if not self.reports or {"-h", "--help"} & set(argv):
+            return super().run_from_argv(argv)
+        # What a tool prints, or a program that it starts, must not get into the result.
+        try:
+            with open(os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding, errors="backslashreplace") as result:
+                os.dup2(2, 1)
+                self.stdout = OutputWrapper(result)
+                return super().run_from_argv(argv)
+        except BrokenPipeError:  # `planner list | head`
+            sys.exit(141)
+
     def execute(self, *args: Any, **options: Any) -> None:
         self.json, self.by = options.get("json", False), Actor(None)
         try:
             if self.needs_database:
                 prepare_database()
-            # What a tool prints must not get into the result; `self.stdout` still is the real one.
-            with redirect_stdout(sys.stderr if self.reports else sys.stdout):
-                super().execute(*args, **options)
+            super().execute(*args, **options)
         except (Refusal, FormatError) as refusal:
             self.fail(Refusal(*refusal.problems))
         except OperationalError as error:
@@ -66,8 +76,10 @@ class PlannerCommand(BaseCommand):
 
     def ask(self, question: str) -> str | None:
         """A line from the person at the terminal; None if there is nobody."""
-        if not sys.stdin.isatty():
-            return None
+        return self.prompt(question) if sys.stdin.isatty() else None
+
+    def prompt(self, question: str) -> str | None:
+        """A line of stdin, be it a terminal or a pipe; None at its end."""
         self.stderr.write(f"{plain(question)} ", style_func=str, ending="")
         self.stderr.flush()
         return answer.strip() if (answer := sys.stdin.readline()) else None

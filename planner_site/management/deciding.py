@@ -1,18 +1,17 @@
 """What `approve` and `deny` share."""
 
+import sys
 from abc import ABC, abstractmethod
 from argparse import ArgumentParser
 from typing import Any
 
 from execution import approvals
-from execution.models import Approval
+from execution.models import Approval, Run
 from planner_site.management.arguments import find_any
 from planner_site.management.attending import AttendingCommand
-from planner_site.presenters.plans import (
-    PLANS,
-    present_plan,
-)
-from planner_site.presenters.runs import APPROVALS, present_approval
+from planner_site.presenters.plans import PLANS, present_plan
+from planner_site.presenters.runs import APPROVALS, present_approval, present_run
+from planner_site.terminal.runs import show_answer
 from plans import review
 from plans.models import Plan
 
@@ -45,4 +44,10 @@ class DecidingCommand(AttendingCommand, ABC):
         approval = approvals.decide(found, decision, by=self.by, value=value, comment=options["comment"])
         self.report(present_approval(approval), "Decided: {decision}.".format_map)
         # Without a server, the run goes on only for as long as this command stays.
-        self.explain(self.attend(found.run, seen))
+        run = self.attend(found.run, seen)
+        if run.status == Run.Status.COMPLETED and not self.json:
+            self.report(present_run(run, steps=False), show_answer)
+        else:
+            self.explain(run)
+        if run.status == Run.Status.FAILED and decision not in ("deny", "fail"):
+            sys.exit(1)

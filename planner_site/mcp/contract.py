@@ -13,14 +13,17 @@ from typing import Any, TypeVar
 import anyio
 from asgiref.sync import ThreadSensitiveContext, async_to_sync
 from channels.db import database_sync_to_async
+from django.db.models import QuerySet
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.mcpserver.tools import Tool
 from mcp_types import CallToolResult, TextContent, ToolAnnotations
 
 from execution.models import Run
-from planner_site.following import follow_plan, follow_run
-from planner_site.presenters.plans import PLANS, present_plan
+from execution.waiting import wait_for_plan
+from planner_site.following import follow_run
+from planner_site.presenters.plans import PLANS, PlanReport, present_plan, report_plan
+from planner_site.presenters.runs import present_run_briefly
 from planner_site.presenters.values import present_problems
 from plans.access import Actor
 from plans.errors import Conflict, Refusal
@@ -52,18 +55,24 @@ class Call:
         return self.by.find(PLANS, id)
 
     def drafted(self, plan: Plan) -> Plan:
-        plan = follow_plan(plan, PATIENCE, self.abandoned)
+        plan = wait_for_plan(plan, PATIENCE, self.abandoned)
         if plan.status == Plan.Status.FAILED and not present_plan(plan)["question"]:
             raise Conflict(f"Plan {plan.pk} could not be drafted. {plan.error}")
         return plan
 
     def follow(self, run: Run, after: int = 0) -> Run:
-        return follow_run(run, self._progress, PATIENCE, self.abandoned, after=after)
+        asked = "progress_token" in (self.context.request_context.meta or {})
+        return follow_run(run, self._progress if asked else None, PATIENCE, self.abandoned, after=after)
 
-    def _progress(self, event: Event) -> None:
+    def _progress(self, events: QuerySet[Event]) -> None:
+        event = events.latest("seq")
         message = f"{event.type} {event.step_id}".strip()
         with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):  # The run outlives a client that left.
             async_to_sync(self.context.report_progress)(event.seq or 0, None, message)
+
+
+def report(plan: Plan) -> PlanReport:
+    return report_plan(plan, present_run_briefly)
 
 
 offered: list[tuple[Callable[..., Any], ToolAnnotations]] = []
@@ -80,11 +89,16 @@ def offer(hints: ToolAnnotations) -> Callable[[F], F]:
 def as_tool(function: Callable[..., Any], hints: ToolAnnotations, identify: Identify) -> Tool:
     def work(context: Context, abandoned: Flag, arguments: dict[str, Any]) -> Any:
         try:
-            return function(Call(identify(context), context, abandoned), **arguments)
+            result = function(Call(identify(context), context, abandoned), **arguments)
         except Refusal as refusal:
             # The status and the located errors are for programs; the model reads the text.
             located = {"planner/status": refusal.status, "planner/errors": present_problems(refusal.problems)}
             return CallToolResult(content=[TextContent(type="text", text=str(refusal))], is_error=True, _meta=located)
+        if isinstance(result, str):
+            return result
+        # The library would indent the text, which a model pays for, and would write it on the event loop.
+        text = TextContent(type="text", text=json.dumps(result, ensure_ascii=False))
+        return CallToolResult(content=[text], structured_content=result)
 
     @wraps(function)
     async def serve(call: Context, **arguments: Any) -> Any:
@@ -94,7 +108,7 @@ def as_tool(function: Callable[..., Any], hints: ToolAnnotations, identify: Iden
             raise ToolError(f"The arguments are not plain JSON: {error}.") from None
         # A thread of its own, as Django gives each request: calls that wait for runs would use up a shared pool.
         async with ThreadSensitiveContext():
-            abandoned = Flag()
+            abandoned = getattr(call.request_context.request, "scope", {}).get("hung_up") or Flag()
             try:
                 # Shielded, or a cancellation would get here only after the thread has ended by itself.
                 return await asyncio.shield(database_sync_to_async(work)(call, abandoned, arguments))

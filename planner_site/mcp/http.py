@@ -1,5 +1,6 @@
 """MCP at /mcp, behind the API's tokens and rate limit."""
 
+import asyncio
 import json
 from importlib import import_module
 from typing import Any
@@ -9,6 +10,7 @@ from channels.db import database_sync_to_async
 from rest_framework.exceptions import APIException, Throttled
 
 from planner_site.api.guards import RateLimit, bearer, within_rate
+from planner_site.api.parsing import BODY_BYTES
 from plans.access import Actor
 
 
@@ -28,15 +30,24 @@ async def _serve(scope: dict[str, Any], receive: Any, send: Any) -> None:
             server = await sync_to_async(import_module)("planner_site.mcp.server")  # 1.5 s the first time.
     except APIException as refusal:
         return await _refuse(refusal, send)
-    unread = [await receive()]
+    body, more = bytearray(), True
+    while more and len(body) <= BODY_BYTES:  # What is past the limit is enough for the library to refuse it.
+        message = await receive()
+        body += message.get("body", b"")
+        more = message.get("more_body", False)
+    # Without an event stream the library doesn't listen for the client's leaving.
+    unread, leaving = [{"type": "http.request", "body": bytes(body)}], asyncio.ensure_future(receive())
 
     async def replay() -> Any:
-        return unread.pop() if unread else await receive()
+        return unread.pop() if unread else await asyncio.shield(leaving)
 
     # Plain JSON suits more clients and proxies; only a call that asks for progress needs an event stream.
-    manager = server.http_manager(stream=b'"progressToken"' in unread[0].get("body", b""))
-    async with manager.run():
-        return await manager.handle_request(scope | {"actor": actor}, replay, send)
+    manager = server.http_manager(stream=b'"progressToken"' in body)
+    try:
+        async with manager.run():
+            return await manager.handle_request(scope | {"actor": actor}, replay, send)
+    finally:
+        leaving.cancel()
 
 
 @database_sync_to_async

@@ -9,7 +9,7 @@ from execution.models import Run
 from execution.unattended import approve_and_run, require_self_approval
 from planner_site.mcp.contract import ACTS, DRAFTS, Call, offer
 from planner_site.presenters.plans import present_plan
-from planner_site.presenters.runs import RunData, present_run, steps_executed
+from planner_site.presenters.runs import RunData, present_run_briefly, steps_executed
 from planner_site.presenters.values import ProblemData
 from plans.errors import Forbidden, Invalid
 from plans.format.problems import Problem
@@ -95,14 +95,14 @@ def run_ltp(
         require_self_approval(plan.namespace, call.by)
     except Forbidden:
         return reply
-    run = present_run(ended := call.follow(approve_and_run(plan, by=call.by, inputs=inputs)))
+    run = present_run_briefly(ended := call.follow(approve_and_run(plan, by=call.by, inputs=inputs)))
     variables, terminated = _outcome(ltp.describe(version_of(plan).source)["steps"], ended)
     return {
         **reply,
         "status": run["status"],
         "response": run["answer"] or run["output"],
         "variables": variables,
-        "steps_executed": steps_executed(run),
+        "steps_executed": steps_executed(ended),
         "terminated": terminated,
         "url": run["url"],
         "run": run,
@@ -125,7 +125,8 @@ def _describe(plan: Plan) -> Program:
 
 def _outcome(statements: list[Statement], run: Run) -> tuple[dict[str, Any], bool]:
     """The last value of each variable, and whether a TERMINATE ended the program."""
-    by_id, variables, terminated = {each["id"]: each for each in statements}, {}, False
+    by_id, terminated = {each["id"]: each for each in statements}, False
+    variables: dict[str, Any] = {}
     for row in run.step_runs.filter(status__in=["completed", "failed"]).order_by("finished_at", "pk"):
         if not (named := _RESULT.fullmatch(row.step)) or named[1] not in by_id or row.key.endswith("]"):
             terminated |= row.tool == "fail"

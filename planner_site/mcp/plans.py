@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from planner_site.mcp.contract import ACTS, DRAFTS, READS, Call, offer
+from planner_site.mcp.contract import ACTS, DRAFTS, READS, Call, offer, report
 from planner_site.presenters import insight
 from planner_site.presenters.accounts import present_caller
 from planner_site.presenters.configuration import present_configuration
@@ -18,7 +18,6 @@ from planner_site.presenters.plans import (
     Validity,
     for_listing,
     present_validity,
-    report_plan,
     summarise_plans,
 )
 from planner_site.presenters.spending import PlanHistory, present_history
@@ -60,14 +59,14 @@ def create_plan(call: Call, goal: str, context: str = "", namespace: Namespace =
     """
     home = call.by.namespace(namespace)
     if template:
-        return report_plan(plan_from_template(home, template, by=call.by, goal=goal))
-    return report_plan(call.drafted(drafting.draft_plan(home, goal, by=call.by, context=context)))
+        return report(plan_from_template(home, template, by=call.by, goal=goal))
+    return report(call.drafted(drafting.draft_plan(home, goal, by=call.by, context=context)))
 
 
 @offer(DRAFTS)
 def answer_question(call: Call, plan_id: str, answer: str) -> PlanReport:
     """Answer the `question` that the model asked before it could draft the plan."""
-    return report_plan(call.drafted(drafting.answer_question(call.plan(plan_id), answer, by=call.by)))
+    return report(call.drafted(drafting.answer_question(call.plan(plan_id), answer, by=call.by)))
 
 
 @offer(DRAFTS)
@@ -89,9 +88,9 @@ def save_plan(
     if (spec is None) == (not source) or (plan_id and (source or version is None)):
         raise Invalid("Give a spec or a source for a new plan, or a spec, plan_id and version to edit one.")
     if plan_id:
-        return report_plan(review.edit_plan(call.plan(plan_id), version or 0, spec, by=call.by))
+        return report(review.edit_plan(call.plan(plan_id), version or 0, spec, by=call.by))
     home = call.by.namespace(namespace)
-    return report_plan(import_plan(home, source, by=call.by) if source else review.create_plan(home, spec, by=call.by))
+    return report(import_plan(home, source, by=call.by) if source else review.create_plan(home, spec, by=call.by))
 
 
 @offer(ACTS)
@@ -100,13 +99,13 @@ def decide_plan(
 ) -> PlanReport:
     """Approve or reject exactly this version of a plan, if your token may approve."""
     decide = review.approve_plan if decision == "approve" else review.reject_plan
-    return report_plan(decide(call.plan(plan_id), version, by=call.by, comment=comment))
+    return report(decide(call.plan(plan_id), version, by=call.by, comment=comment))
 
 
 @offer(READS)
 def get_plan(call: Call, plan_id: str) -> PlanReport:
     """Read a plan and its latest run."""
-    return report_plan(call.plan(plan_id))
+    return report(call.plan(plan_id))
 
 
 @offer(READS)

@@ -6,8 +6,8 @@ from typing_extensions import TypedDict
 
 from execution import approvals, repairs, runs
 from execution.models import Run
-from planner_site.mcp.contract import ACTS, READS, STOPS, Call, offer
-from planner_site.presenters.plans import Cancelled, PlanReport, present_cancelled, report_plan, run_of
+from planner_site.mcp.contract import ACTS, READS, STOPS, Call, offer, report
+from planner_site.presenters.plans import Cancelled, PlanReport, present_cancelled, run_of
 from planner_site.presenters.runs import (
     APPROVALS,
     RUNS,
@@ -15,14 +15,21 @@ from planner_site.presenters.runs import (
     RunData,
     StepResult,
     present_approval,
-    present_run,
+    present_run_briefly,
     present_single_step,
 )
 from planner_site.presenters.values import link
-from plans.errors import Conflict
+from plans.errors import Conflict, NotFound
+from plans.format.previews import storable
 from plans.models import Plan, Role
 
 MOST_APPROVALS = 200
+
+
+class Output(TypedDict):
+    status: str
+    output: Any
+    error: str | None
 
 
 class Approvals(TypedDict):
@@ -42,7 +49,7 @@ def execute_plan(
     """
     plan = _runnable(call, plan_id)
     run = runs.start_run(plan, by=call.by, inputs=inputs, rehearsal=rehearsal, idempotency_key=idempotency_key)
-    return present_run(call.follow(run))
+    return present_run_briefly(call.follow(run))
 
 
 @offer(ACTS)
@@ -53,9 +60,21 @@ def execute_step(call: Call, plan_id: str, step_id: str, inputs: dict[str, Any] 
 
 @offer(READS)
 def get_run(call: Call, run_id: str, wait: bool = False) -> RunData:
-    """Read a run. With `wait`, reply once it ends or waits for a person."""
+    """Read a run. With `wait`, reply once it ends or waits for a person.
+
+    If it is `abridged`, steps are left out or values cut short: get_output has each output whole.
+    """
     run = call.by.find(RUNS, run_id)
-    return present_run(call.follow(run, run.last_seq) if wait else run)
+    return present_run_briefly(call.follow(run, run.last_seq) if wait else run)
+
+
+@offer(READS)
+def get_output(call: Call, run_id: str, step_id: str = "") -> Output:
+    """Read the whole output of a run, or of one of its steps. An item of a loop is named like `orders[2]`."""
+    run = call.by.find(RUNS, run_id)
+    if not (found := run.step_runs.filter(key=storable(step_id)).first() if step_id else run):
+        raise NotFound(f"This run has reached no step {step_id}.")
+    return {"status": found.status, "output": found.output, "error": found.error or None}
 
 
 @offer(STOPS)
@@ -75,7 +94,7 @@ def replan(call: Call, plan_id: str, failed_step_id: str, reason: str = "") -> P
     call.by.require(Role.AUTHOR, plan.namespace_id)
     run = run_of(plan)
     call.follow(repairs.request_replan(run, by=call.by, reason=reason, step_id=failed_step_id), run.last_seq)
-    return report_plan(call.plan(plan_id))
+    return report(call.plan(plan_id))
 
 
 @offer(READS)
@@ -107,7 +126,7 @@ def decide(
     approval = call.by.find(APPROVALS, approval_id)
     run = approval.run
     approvals.decide(approval, decision, by=call.by, value=value, comment=comment)
-    return present_run(call.follow(run, run.last_seq))
+    return present_run_briefly(call.follow(run, run.last_seq))
 
 
 def _runnable(call: Call, plan_id: str) -> Plan:

@@ -10,7 +10,12 @@ from execution.models import Delivery, ScheduledPlan, Slot, Webhook
 from planner_site.presenters.values import Time, link, when
 
 
-class ScheduleData(TypedDict):
+class TimingData(TypedDict):
+    description: str
+    upcoming: list[Time]
+
+
+class ScheduleData(TimingData):
     id: str
     namespace: str
     name: str
@@ -21,8 +26,6 @@ class ScheduleData(TypedDict):
     cron: str | None
     at: Time | None
     timezone: str
-    description: str
-    upcoming: list[Time]
     missed: str
     overlap: str
     unattended: bool
@@ -69,6 +72,11 @@ class DeliveryData(TypedDict):
     created_at: Time
 
 
+def present_timing(schedule: ScheduledPlan) -> TimingData:
+    upcoming = [time.isoformat() for time in schedules.upcoming(schedule)]
+    return {"description": schedules.describe(schedule), "upcoming": upcoming}
+
+
 def present_schedule(schedule: ScheduledPlan) -> ScheduleData:
     return {
         "id": str(schedule.pk),
@@ -81,8 +89,7 @@ def present_schedule(schedule: ScheduledPlan) -> ScheduleData:
         "cron": schedule.cron or None,
         "at": when(schedule.at),
         "timezone": schedule.timezone,
-        "description": schedules.describe(schedule),
-        "upcoming": [time.isoformat() for time in schedules.upcoming(schedule)],
+        **present_timing(schedule),
         "missed": str(schedule.missed),
         "overlap": str(schedule.overlap),
         "unattended": schedule.unattended,

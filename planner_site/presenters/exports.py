@@ -8,7 +8,7 @@ from plans.review import version_of
 EXPORTS = {"yaml": "application/yaml", "json": "application/json", "mermaid": "text/plain"}
 
 
-def export(plan: Plan, format: str) -> str:
+def export(plan: Plan, format: str, number: int | None = None) -> str:
     if format == "mermaid":
-        return present_diagram(plan)
-    return (to_json if format == "json" else to_yaml)(version_of(plan).spec)
+        return present_diagram(plan, number)
+    return (to_json if format == "json" else to_yaml)(version_of(plan, number).spec)

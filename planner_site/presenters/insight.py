@@ -107,11 +107,11 @@ def present_optimised(before: Plan, after: Plan) -> Optimised:
     return {"changed": before.current_id != after.current_id, "plan": present_plan(after), **present_analysis(after)}
 
 
-def present_diagram(plan: Plan) -> str:
-    return mermaid(_sound(plan).graph)
+def present_diagram(plan: Plan, number: int | None = None) -> str:
+    return mermaid(_sound(plan, number).graph)
 
 
-def _sound(plan: Plan) -> PlanVersion:
-    if (version := version_of(plan)).errors:
+def _sound(plan: Plan, number: int | None = None) -> PlanVersion:
+    if (version := version_of(plan, number)).errors:
         raise Conflict(f"The plan has errors; mend them first. {version.errors[0]['message']}")
     return version

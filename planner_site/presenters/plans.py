@@ -1,6 +1,6 @@
 """Plans and their versions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db.models import Count, OuterRef, QuerySet, Subquery
@@ -144,13 +144,13 @@ def _open_question(plan: Plan) -> str | None:
     return asked or None
 
 
-def report_plan(plan: Plan) -> PlanReport:
+def report_plan(plan: Plan, present: Callable[[Run], RunData] = present_run) -> PlanReport:
     steps = plan.current.steps.order_by("pk").values_list("name", "tool", "description") if plan.current else []
     run = latest_run(plan)
     return {
         **present_plan(plan),
         "steps": [{"id": name, "tool": tool or None, "description": about} for name, tool, about in steps],
-        "latest_run": present_run(run) if run else None,
+        "latest_run": present(run) if run else None,
     }
 
 

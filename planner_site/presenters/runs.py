@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from execution.models import Approval, Run, StepRun
 from planner_site.presenters.values import Time, link, when
+from plans.format.previews import preview
 from plans.models import Event
 
 
@@ -64,6 +65,8 @@ class RunData(RunSummary):
     output: Any
     answer: str | None
     last_seq: int
+    #: Steps are left out, or values cut short.
+    abridged: bool
     steps: list[StepData]
     approvals: list[ApprovalData]
 
@@ -92,6 +95,8 @@ class EventData(TypedDict):
     timestamp: Time
 
 
+BRIEF_STEPS, BRIEF_CHARACTERS = 100, 50_000
+_UNEVENTFUL = ("completed", "skipped", "pending")
 RUNS = Run.objects.select_related("version")
 APPROVALS = Approval.objects.select_related("decided_by", "proposed").defer("proposed__spec", "proposed__source")
 
@@ -112,7 +117,7 @@ def summarise_run(run: Run) -> RunSummary:
     }
 
 
-def present_run(run: Run) -> RunData:
+def present_run(run: Run, steps: bool = True) -> RunData:
     return {
         **summarise_run(run),
         "version": run.version.number,
@@ -120,9 +125,23 @@ def present_run(run: Run) -> RunData:
         "output": run.output,
         "answer": run.answer or None,
         "last_seq": run.last_seq,
-        "steps": [present_step(step) for step in run.steps()],
+        "abridged": not steps,
+        "steps": [present_step(step) for step in run.steps()] if steps else [],
         "approvals": _open_approvals(run),
     }
+
+
+def present_run_briefly(run: Run) -> RunData:
+    """A run that fits in an agent's context. Of too many steps, those that went wrong or wait are kept first."""
+    rows = run.steps(only=["run", "key", "status"])
+    kept = set(sorted(range(len(rows)), key=lambda place: rows[place].status in _UNEVENTFUL)[:BRIEF_STEPS])
+    chosen = [row for place, row in enumerate(rows) if place in kept]
+    loaded = StepRun.objects.in_bulk([row.pk for row in chosen if row.pk])
+    whole: Any = present_run(run, steps=False) | {"steps": [present_step(loaded.get(row.pk, row)) for row in chosen]}
+    room = BRIEF_CHARACTERS // max(len(chosen), 1) // 2
+    cut = {name: preview(whole[name], BRIEF_CHARACTERS) for name in ("inputs", "output")}
+    cut["steps"] = [step | {name: preview(step[name], room) for name in ("args", "output")} for step in whole["steps"]]
+    return whole | cut | {"abridged": len(chosen) < len(rows) or any(whole[name] != cut[name] for name in cut)}
 
 
 def present_step(step: StepRun) -> StepData:
@@ -141,9 +160,9 @@ def present_step(step: StepRun) -> StepData:
     }
 
 
-def steps_executed(run: RunData) -> int:
+def steps_executed(run: Run) -> int:
     """How many tool calls completed. A loop counts by its items, and a group by its steps."""
-    return sum(step["status"] == "completed" and step["attempts"] > 0 for step in run["steps"])
+    return run.step_runs.filter(status=StepRun.Status.COMPLETED, attempts__gt=0).count()
 
 
 def present_single_step(run: Run) -> StepResult:

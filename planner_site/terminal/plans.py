@@ -9,19 +9,15 @@ from planner_site.presenters.plans import DiffData, PlanData, PlanReport, PlanSu
 from planner_site.presenters.values import ProblemData
 from planner_site.terminal.runs import show_steps
 from planner_site.terminal.text import line, short, table
-from plans.format.problems import Problem
+from plans.format.export import to_yaml
+from plans.format.problems import FormatError, Problem
+from plans.format.spec import parse, walk
 
 
 def show_plan(plan: PlanData, effects: Sequence[Mapping[str, Any]] = ()) -> str:
     """Everything that an approval covers. Nothing is cut short: this is what a person says yes to."""
     lines = [_heading(plan)]
-    if spec := plan["spec"]:
-        notes = {step["id"]: step for step in effects}
-        lines += _fields(spec, "", "goal", "steps", "output")
-        lines += _steps(spec["steps"], notes, "")
-        lines += ["", f"output: {_value(spec['output'])}"] if "output" in spec else []
-        if any(step.get("on_failure") == "replan" for step in spec["steps"]):
-            lines += ["", "After a failure a model may replan. It asks first if the new steps write or reach further."]
+    lines += _spec(plan["spec"], {step["id"]: step for step in effects}) if plan["spec"] else []
     lines += ["", f"The model asks: {plan['question']}"] if plan["question"] else []
     lines += ["", show_problems(plan["errors"])] if plan["errors"] else []
     return "\n".join(lines)
@@ -63,6 +59,18 @@ def _heading(plan: PlanData) -> str:
     return f"Plan {short(plan['id'])}, version {plan['version']}, {plan['status']}\n{line(plan['goal'], 2000)}"
 
 
+def _spec(spec: dict[str, Any], notes: Mapping[str, Any]) -> list[str]:
+    try:
+        parsed = parse(spec)
+    except FormatError:  # A model's draft can have any shape.
+        return ["", to_yaml(spec).rstrip()]
+    lines = [*_fields(spec, "", "goal", "steps", "output"), *_steps(spec["steps"], notes, "")]
+    lines += ["", f"output: {_value(spec['output'])}"] if "output" in spec else []
+    if any(step.on_failure == "replan" for step in walk(parsed.steps)):
+        lines += ["", "After a failure a model may replan. It asks first if the new steps write or reach further."]
+    return lines
+
+
 def _steps(steps: Sequence[dict[str, Any]], notes: Mapping[str, Any], margin: str) -> Iterator[str]:
     for step in steps:
         note, inner = notes.get(str(step["id"]), {}), f"{margin}    "
@@ -71,7 +79,7 @@ def _steps(steps: Sequence[dict[str, Any]], notes: Mapping[str, Any], margin: st
         yield f"{margin}{step['id']}: {line(step.get('tool') or 'group')}{effect}"
         if description := step.get("description"):
             yield f"{inner}# {line(description, 2000)}"
-        yield from (indent(f"{name} = {_value(value)}", inner) for name, value in step.get("args", {}).items())
+        yield from (indent(f"{name} = {_value(value)}", inner) for name, value in (step.get("args") or {}).items())
         yield from _fields(step, inner, "id", "tool", "description", "args", "steps", "approval")
         if note.get("gate"):
             yield f"{inner}! Waits for approval. {line(note['gate'], 500)}"

@@ -15,8 +15,10 @@ def show_event(event: Event) -> str:
     happening = event.type.rpartition(".")[2]
     if event.type.startswith("step.") and not event.message:
         told = _brief(event.data["output"]) if "output" in event.data else happening
+    elif event.type.startswith("plan."):  # These speak of the run.
+        told = f"Run {short(event.run_id)} {happening}. {event.message}"
     else:
-        told = event.message or event.type
+        told = event.message or event.type.replace(".", " ").capitalize()
     return line(f"{_MARKS.get(happening, '·')} {event.step_id}{':' if event.step_id else ''} {told}", 160)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 # Control characters could move the cursor or retitle the window, and direction marks could reorder a gate's arguments.
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def plain(text: str) -> str:

@@ -7,10 +7,7 @@ from execution import runs
 from execution.models import Run
 from planner_site.management.arguments import find_any
 from planner_site.management.base import PlannerCommand
-from planner_site.presenters.plans import (
-    PLANS,
-    present_cancelled,
-)
+from planner_site.presenters.plans import PLANS, present_cancelled
 from planner_site.presenters.runs import RUNS
 from planner_site.terminal.text import short
 

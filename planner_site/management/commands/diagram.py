@@ -5,9 +5,7 @@ from typing import Any
 
 from planner_site.management.base import PlannerCommand
 from planner_site.presenters.insight import present_diagram
-from planner_site.presenters.plans import (
-    PLANS,
-)
+from planner_site.presenters.plans import PLANS
 
 
 class Command(PlannerCommand):

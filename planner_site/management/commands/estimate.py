@@ -5,9 +5,7 @@ from typing import Any
 
 from planner_site.management.base import PlannerCommand
 from planner_site.presenters.insight import EstimateData, present_estimate
-from planner_site.presenters.plans import (
-    PLANS,
-)
+from planner_site.presenters.plans import PLANS
 from planner_site.terminal.text import table
 
 

@@ -7,9 +7,7 @@ from typing import Any
 from execution import runs
 from planner_site.management.arguments import add_inputs
 from planner_site.management.attending import AttendingCommand
-from planner_site.presenters.plans import (
-    PLANS,
-)
+from planner_site.presenters.plans import PLANS
 from planner_site.presenters.runs import present_single_step
 from planner_site.terminal.runs import show_value
 

@@ -5,10 +5,7 @@ from typing import Any
 
 from planner_site.management.arguments import add_namespace, count
 from planner_site.management.base import PlannerCommand
-from planner_site.presenters.plans import (
-    PLANS,
-    for_listing,
-)
+from planner_site.presenters.plans import PLANS, for_listing
 from planner_site.presenters.spending import present_history
 from planner_site.terminal.plans import last_run
 from planner_site.terminal.text import short, table

@@ -5,12 +5,7 @@ from typing import Any
 
 from planner_site.management.arguments import add_namespace, count
 from planner_site.management.base import PlannerCommand
-from planner_site.presenters.plans import (
-    PLANS,
-    STATUSES,
-    for_listing,
-    summarise_plans,
-)
+from planner_site.presenters.plans import PLANS, STATUSES, for_listing, summarise_plans
 from planner_site.terminal.plans import show_plans
 
 
@@ -21,7 +16,7 @@ class Command(PlannerCommand):
         parser.add_argument("--limit", type=count, default=100)
 
     def handle(self, *args: Any, namespace: str, status: str, limit: int, **options: Any) -> None:
-        plans = for_listing(self.by.visible(PLANS, namespace), status)[: limit + 1]
-        self.report(summarise_plans(list(plans)[:limit]), show_plans)
+        plans = list(for_listing(self.by.visible(PLANS, namespace), status)[: limit + 1])
+        self.report(summarise_plans(plans[:limit]), show_plans)
         if len(plans) > limit:
             self.say(f"These are the newest {limit}; --limit shows more.")

@@ -8,9 +8,7 @@ from typing import Any
 
 from planner_site.management.base import PlannerCommand
 from planner_site.presenters.insight import Optimised, present_optimised
-from planner_site.presenters.plans import (
-    PLANS,
-)
+from planner_site.presenters.plans import PLANS
 from plans import review
 from plans.optimising import optimise_plan
 

@@ -6,10 +6,7 @@ from typing import Any
 from execution.models import Run
 from planner_site.management.arguments import find_any
 from planner_site.management.base import PlannerCommand
-from planner_site.presenters.plans import (
-    PLANS,
-    report_plan,
-)
+from planner_site.presenters.plans import PLANS, report_plan
 from planner_site.presenters.runs import RUNS, present_run
 from planner_site.terminal.plans import show_status
 from planner_site.terminal.runs import show_steps

@@ -7,19 +7,17 @@ from typing import Any
 
 from planner_site.management.arguments import add_namespace, names_a_file, read_file
 from planner_site.management.base import PlannerCommand
-from planner_site.presenters.plans import (
-    PLANS,
-    present_validity,
-)
+from planner_site.presenters.plans import PLANS, present_validity
 from planner_site.terminal.plans import show_problems
 from plans import review
+from plans.importers import FORMATS
 from plans.importing import validate_source
 
 
 class Command(PlannerCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("what", metavar="PLAN|FILE", help="A plan's id, a file, or - for stdin.")
-        parser.add_argument("--format", choices=["yaml", "json", "portia", "ltp"], help="Recognised if left out.")
+        parser.add_argument("--format", choices=FORMATS, help="Recognised if left out.")
         add_namespace(parser, "The namespace whose tools a file is checked against.")
 
     def handle(self, *args: Any, what: str, namespace: str, format: str, **options: Any) -> None:

@@ -1,0 +1,77 @@
+"""The API of a real server."""
+
+import asyncio
+import subprocess
+import sys
+
+import httpx2
+import psutil
+import pytest
+
+from tests.fakes.door import Door
+from tests.live import ROOT, Server, eventually
+from tests.planner_site.callers import ECHO
+
+pytestmark = pytest.mark.services
+WAITERS = 100
+
+
+def waits(server, run):
+    """Requests that wait for this run: half of them through the API, and half through MCP."""
+    call = {"name": "get_run", "arguments": {"run_id": run, "wait": True}}
+    rpc = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+    headers = {"Authorization": f"Bearer {server.token}", "Accept": "application/json, text/event-stream"}
+    return (
+        WAITERS
+        // 2
+        * [
+            httpx2.Request("GET", f"{server.url}/api/v1/runs/{run}/?wait=600", headers=headers),
+            httpx2.Request("POST", f"{server.url}/mcp", json=rpc, headers=headers),
+        ]
+    )
+
+
+def test_callers_who_wait_hold_up_no_other_call_and_no_stop_and_may_leave(tmp_path):
+    async def wait_while(run, action):
+        async with httpx2.AsyncClient(timeout=None, limits=httpx2.Limits(max_connections=None)) as client:
+            idle = threads()
+            pending = [asyncio.ensure_future(client.send(each)) for each in waits(server, run)]
+            await asyncio.to_thread(eventually, lambda: threads() > idle + WAITERS * 0.9)
+            await action(pending)
+            return await asyncio.gather(*pending, return_exceptions=True)
+
+    async def leave(pending):
+        crowded = threads()
+        for each in pending:
+            each.cancel()
+        await asyncio.to_thread(eventually, lambda: threads() < crowded - WAITERS * 0.8)
+
+    async def work_then_release(pending):
+        assert (await asyncio.to_thread(lambda: server.settled(server.run(ECHO))))["output"] == "echo"
+        assert not any(each.done() for each in pending)
+        first.set()
+
+    async def stop(pending):
+        server.process.terminate()
+        await asyncio.to_thread(eventually, lambda: "Stopping once" in server.log())
+        second.set()
+
+    with Door() as door, Server(tmp_path) as server:
+        threads = psutil.Process(server.process.pid).num_threads
+        first, second, run = door.hold("first"), door.hold("second"), server.run(door.step("first"))
+        asyncio.run(wait_while(run, leave))
+        assert all("first answered" in reply.text for reply in asyncio.run(wait_while(run, work_then_release)))
+        asyncio.run(wait_while(server.run(door.step("second")), stop))
+        assert server.process.wait(60) == 0
+
+
+def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(live, receiver, tmp_path):
+    live.planner("adduser", "fuzzer", "--role", "admin", "--namespace", "fuzzing")
+    token = live.planner("token", "fuzzer", "--can-approve").stdout.strip()
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{live.url}/api/v1/schema/", "--checks", checks]
+    command += ["--header", f"Authorization: Bearer {token}", "--seed", "1", "--phases", "fuzzing", "-n", "5"]
+    command += ["--exclude-operation-id", "tokens_destroy"]  # It would revoke its own.
+    env = live.env | {"SCHEMATHESIS_HOOKS": "tests.planner_site.api.fuzzing", "RECEIVER": receiver.url}
+    done = subprocess.run(command, cwd=tmp_path, env=env | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -117,7 +117,8 @@ def delete_schedule(schedule: ScheduledPlan, *, by: Actor) -> None:
 def describe(schedule: ScheduledPlan) -> str:
     """When it runs, in words."""
     if schedule.at:
-        return f"Once, on {schedule.at.astimezone(ZoneInfo(schedule.timezone)):%d %B %Y at %H:%M} ({schedule.timezone})"
+        at = schedule.at.astimezone(ZoneInfo(schedule.timezone))
+        return f"Once, on {at.day} {at:%B %Y at %H:%M} ({schedule.timezone})"
     return f"{in_words(schedule.cron)} ({schedule.timezone})"
 
 

@@ -4,10 +4,12 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import cache
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from django.db import OperationalError, transaction
+from django.db.models import prefetch_related_objects
 from django.utils.timezone import now
 
 from execution.models import Run, ScheduledPlan, Slot
@@ -28,15 +30,15 @@ Outcome = Slot.Outcome
 
 #: A slot this late is still on time: a restart or a crowded minute must not cost a run.
 GRACE = timedelta(minutes=5)
+#: Schedules in one transaction: they share a commit, and on SQLite every other writer waits for it.
+BATCH = 25
 
 
 def fire_due() -> None:
     """Fire every schedule whose time has come, and take up the drafts that have become ready."""
-    due = ScheduledPlan.objects.filter(next_run_at__lte=now()).order_by("next_run_at")
-    for schedule_id in list(due.values_list("pk", flat=True)):
-        with _by_itself(schedule_id):
-            if schedule := due.select_for_update(no_key=True, skip_locked=True).filter(pk=schedule_id).first():
-                _fire(schedule)
+    moment, stuck = now(), set[UUID]()
+    while _fire_batch(moment, stuck):
+        pass
     drafted = Slot.objects.filter(outcome=Outcome.DRAFTING).exclude(plan__status=Plan.Status.DRAFTING)
     for slot_id, schedule_id in list(drafted.values_list("pk", "schedule_id")):
         with _by_itself(schedule_id):
@@ -44,6 +46,21 @@ def fire_due() -> None:
             if (schedule := free.filter(pk=schedule_id).first()) and (slot := drafted.filter(pk=slot_id).first()):
                 with _recording(schedule, slot):
                     _take_up_draft(schedule, slot)
+
+
+@transaction.atomic
+def _fire_batch(moment: datetime, stuck: set[UUID]) -> bool:
+    """Fire some of what is due and that no other tick holds, adding to `stuck` those that stay due."""
+    due = ScheduledPlan.objects.filter(next_run_at__lte=moment).exclude(pk__in=stuck).order_by("next_run_at")
+    batch = list(due.select_for_update(no_key=True, skip_locked=True)[:BATCH])
+    prefetch_related_objects(batch, "plan", "version", "created_by", "last_slot__run")
+    actor = cache(Actor)  # One user's roles are read once.
+    for schedule in batch:
+        stuck.add(schedule.pk)
+        with _by_itself(schedule.pk):
+            _fire(schedule, actor(schedule.created_by))
+            stuck.remove(schedule.pk)
+    return len(batch) == BATCH
 
 
 def due_soon() -> datetime | None:
@@ -66,7 +83,7 @@ def fire_now(schedule: ScheduledPlan, *, by: Actor) -> Slot:
 
 @contextmanager
 def _by_itself(schedule_id: UUID) -> Iterator[None]:
-    """A transaction for one schedule, whose failure holds up no other. The next tick tries it again."""
+    """A transaction or savepoint for one schedule, whose failure holds up no other. The next tick tries it again."""
     try:
         with transaction.atomic():
             yield
@@ -89,12 +106,14 @@ def _recording(schedule: ScheduledPlan, slot: Slot) -> Iterator[None]:
     _record(schedule, slot)
 
 
-def _fire(schedule: ScheduledPlan) -> None:
+def _fire(schedule: ScheduledPlan, owner: Actor) -> None:
     moment, first = now(), schedule.next_run_at
     assert first
     latest = latest_time(schedule.cron, schedule.timezone, first, moment) if schedule.cron else first
     schedule.next_run_at = next(times_of(schedule, moment), None)
-    if schedule.slots.filter(due_at=latest).exists():  # The clock was set back, or it was retimed to a past slot.
+    if Slot.objects.filter(
+        schedule_id=schedule.pk, due_at=latest
+    ).exists():  # The clock was set back, or it was retimed to a past slot.
         schedule.save(update_fields=["next_run_at"])
         return
     late = moment - latest > GRACE
@@ -108,7 +127,7 @@ def _fire(schedule: ScheduledPlan) -> None:
         if schedule.overlap == ScheduledPlan.Overlap.SKIP and (reason := _unfinished(schedule.last_slot)):
             slot.outcome, slot.detail = Outcome.SKIPPED, reason
         else:
-            _begin(schedule, slot, _owner(schedule))
+            _begin(schedule, slot, _entitled(owner, schedule))
 
 
 def _record_missed(schedule: ScheduledPlan, first: datetime, until: datetime) -> None:
@@ -128,8 +147,7 @@ def _unfinished(slot: Slot | None) -> str:
     return ""
 
 
-def _owner(schedule: ScheduledPlan) -> Actor:
-    owner = Actor(schedule.created_by)
+def _entitled(owner: Actor, schedule: ScheduledPlan) -> Actor:
     if schedule.created_by is None and not schedule.by_operator:
         raise Forbidden("The user that this schedule acts as has been deleted. Save it to take it over.")
     if not owner.has(Role.AUTHOR, schedule.namespace_id):
@@ -154,7 +172,7 @@ def _take_up_draft(schedule: ScheduledPlan, slot: Slot) -> None:
         raise Refusal(plan.error)
     try:
         with transaction.atomic():
-            version, owner = _safe_version(schedule, slot, plan), _owner(schedule)
+            version, owner = _safe_version(schedule, slot, plan), _entitled(Actor(schedule.created_by), schedule)
             comment = f"Approved by the schedule “{schedule}”, because it only reads."
             slot.run = start_run(approve_plan(plan, version.number, by=owner, comment=comment), by=owner)
         slot.outcome = Outcome.STARTED

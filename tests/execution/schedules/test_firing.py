@@ -75,6 +75,14 @@ def test_s3_a_stuck_schedule_blocks_no_other(schedule, tick):
     assert "no input surplus" in refused.slots.get(outcome="failed").detail
 
 
+def test_s3_a_whole_batch_of_stuck_schedules_blocks_none_behind_it(schedule, tick, monkeypatch):
+    monkeypatch.setattr("execution.schedules.firing.BATCH", 2)
+    broken, sound = [schedule("50 * * * *").pk for _ in range(3)], [schedule("59 * * * *") for _ in range(4)]
+    ScheduledPlan.objects.filter(pk__in=broken).update(timezone="Gone/Away")
+    tick("00:59")
+    assert [history(each) for each in sound] == [[("00:59", "started")]] * 4
+
+
 def test_a_one_time_schedule_fires_once_in_its_own_zone(schedule, tick, approver):
     once = schedule(None, at=datetime(2030, 1, 7, 3, 0), timezone="europe/paris")
     tick("01:59", "02:00", "02:01")

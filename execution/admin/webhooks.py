@@ -28,18 +28,19 @@ from plans.views.kit import actor_of, refusals_on
 class WebhookForm(forms.ModelForm):
     events = forms.CharField(
         required=False,
-        widget=forms.TextInput(attrs={"size": 70, "placeholder": ", ".join(DEFAULT)}),
-        help_text=f"Separated by commas: {', '.join(FILTERS)}.",
+        widget=forms.TextInput(attrs={"size": 56, "placeholder": ", ".join(DEFAULT)}),
+        help_text="Separated by commas: types such as approval.requested, * for all, or the families "
+        f"{', '.join(name for name in FILTERS if name.endswith('.*'))}.",
     )
     # Named for the action's arguments. Neither is ever filled from what is stored.
     secret = forms.CharField(
         required=False,
-        widget=forms.PasswordInput(render_value=True, attrs={"size": 70, "autocomplete": "new-password"}),
+        widget=forms.PasswordInput(render_value=True, attrs={"size": 56, "autocomplete": "new-password"}),
         help_text="Signs each delivery. It is stored encrypted and never shown again; empty keeps the present one.",
     )
     headers = forms.CharField(
         required=False,
-        widget=forms.Textarea(attrs={"rows": 3, "cols": 70, "placeholder": "Authorization: Bearer …"}),
+        widget=forms.Textarea(attrs={"rows": 3, "cols": 56, "placeholder": "Authorization: Bearer …"}),
         help_text="One Name: value a line. The values are never shown again; empty keeps the present ones.",
     )
     remove_secret = forms.BooleanField(required=False)
@@ -48,7 +49,7 @@ class WebhookForm(forms.ModelForm):
     class Meta:
         model = Webhook
         fields = ["namespace", "url", "enabled"]
-        widgets = {"url": forms.TextInput(attrs={"size": 70})}
+        widgets = {"url": forms.TextInput(attrs={"size": 56})}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -5,6 +5,7 @@ itself waiting. A delivery is claimed by moving its due time on: if the process 
 """
 
 import logging
+import re
 import threading
 import time
 from datetime import datetime, timedelta
@@ -142,6 +143,7 @@ def _post(delivery: Delivery) -> tuple[dict[str, Any], float]:
 
 def _hidden(text: str, webhook: Webhook) -> str:
     """The start of a receiver's words, without the credentials that some echo back."""
-    for value in filter(None, [webhook.secret, *webhook.headers.values()]):
-        text = text.replace(value.split()[-1] if value.split() else value, "***")
+    for value in filter(None, [webhook.secret, *(value.rpartition(" ")[2] for value in webhook.headers.values())]):
+        # A short value, such as a team's name, is hidden only as a word of its own.
+        text = re.sub(re.escape(value) if len(value) >= 8 else rf"(?<!\w){re.escape(value)}(?!\w)", "***", text)
     return text[:500]

@@ -64,7 +64,9 @@ def watched(browser: Browser, server: Server, label: str, steps: list[dict[str, 
     page.wait_for_selector("#run[data-status=completed]", timeout=100_000)
     took, (delays, longest) = time.perf_counter() - began, page.evaluate("[delays, longest]")
     page.context.close()
-    print(f"{label:<40}{took:>8.1f}{median(delays):>8.0f}{quantiles(delays, n=20)[-1]:>8.0f}{longest:>8.0f}", flush=True)
+    print(
+        f"{label:<40}{took:>8.1f}{median(delays):>8.0f}{quantiles(delays, n=20)[-1]:>8.0f}{longest:>8.0f}", flush=True
+    )
     return run
 
 
@@ -90,7 +92,9 @@ def main(runs: int = 100_000) -> None:
             print(f"{f'With {runs:,} runs stored':<40}{'ms':>8}{'kB':>8}")
             for path in PAGES:
                 fetched(server, path)
-            print(f"\n{'Live; event delay and longest freeze, ms':<40}{'run, s':>8}{'median':>8}{'95%':>8}{'freeze':>8}")
+            print(
+                f"\n{'Live; event delay and longest freeze, ms':<40}{'run, s':>8}{'median':>8}{'95%':>8}{'freeze':>8}"
+            )
             watched(browser, server, "30 steps in a row, 0.1 s each", lanes(door, 1, 30))
             wide = watched(browser, server, "1,000 steps in 20 lanes, 0.1 s each", lanes(door, 20, 50))
             looped = watched(browser, server, "A loop of 10,000 items", loop(10_000, 1))

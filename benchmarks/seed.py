@@ -6,14 +6,16 @@ As a program it fills the installation that PLANNER_HOME and DATABASE_URL name, 
 import os
 import random
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
+from uuid import uuid4
 
 import django
 from django.apps import apps
-from django.db import transaction
+from django.db import connections, transaction
 from django.utils import timezone
 
 _TASKS = [
@@ -24,7 +26,9 @@ _TASKS = [
 ]
 _PLACES = ["Lisbon", "Osaka", "Nairobi", "Toronto", "Tallinn", "Lima", "Perth"]
 _STEPS = ["collect", "compare", "report"]
-_BATCH = 2000
+_ARGS = {"value": 1}
+_BATCH = 10_000
+Row = dict[str, Any]
 
 
 def seed(runs: int = 100_000, plans: int = 2000, days: int = 90) -> None:
@@ -32,7 +36,7 @@ def seed(runs: int = 100_000, plans: int = 2000, days: int = 90) -> None:
     Plan, PlanVersion = (apps.get_model("plans", name) for name in ("Plan", "PlanVersion"))
     namespace = apps.get_model("plans", "Namespace").objects.get(name="default")
     chance, start = random.Random(0), timezone.now() - timedelta(days=days)
-    steps = [{"id": name, "tool": "value", "args": {"value": 1}} for name in _STEPS]
+    steps = [{"id": name, "tool": "value", "args": _ARGS} for name in _STEPS]
     with transaction.atomic():
         goals = (f"{chance.choice(_TASKS)} {chance.choice(_PLACES)}, branch {number}" for number in range(plans))
         made = Plan.objects.bulk_create(
@@ -46,34 +50,48 @@ def seed(runs: int = 100_000, plans: int = 2000, days: int = 90) -> None:
             plan.current = version
         Plan.objects.bulk_create(made, update_conflicts=True, unique_fields=["id"], update_fields=["current"])
     for first in range(0, runs, _BATCH):
-        rows: dict[type, list] = {}
+        rows: dict[str, list[Row]] = defaultdict(list)
         for number in range(first, min(first + _BATCH, runs)):
-            for row in _history(chance.choice(made), start + timedelta(days=days * number / runs), chance):
-                rows.setdefault(type(row), []).append(row)
+            for model, row in _history(chance.choice(made), start + timedelta(days=days * number / runs), chance):
+                rows[model].append(row)
         with transaction.atomic():
             for model, batch in rows.items():
-                model.objects.bulk_create(batch)
+                _insert(apps.get_model(model), batch)
 
 
-def _history(plan: Any, moment: datetime, chance: random.Random) -> Iterator[Any]:
-    Run, StepRun = (apps.get_model("execution", name) for name in ("Run", "StepRun"))
-    Event, Charge = (apps.get_model("plans", name) for name in ("Event", "Charge"))
+def _history(plan: Any, moment: datetime, chance: random.Random) -> Iterator[tuple[str, Row]]:
     status = chance.choices(["completed", "failed", "cancelled"], [94, 5, 1])[0]
     tokens, took = chance.randrange(500, 9000), timedelta(seconds=chance.uniform(0.2, 9))
     spent = {"tokens": tokens, "cost": Decimal(tokens) / 2_000_000}
-    ours = {"namespace_id": plan.namespace_id, "plan_id": plan.pk}
+    run, ours = uuid4(), {"namespace_id": plan.namespace_id, "plan_id": plan.pk}
     times = {"started_at": moment, "finished_at": moment + took}
     error = "report: The server replied 503." if status == "failed" else ""
     happened = [("plan.started", ""), *(("step.completed", name) for name in _STEPS), (f"plan.{status}", "")]
     fields = {"status": status, "error": error, "created_at": moment, "last_seq": len(happened)}
-    yield (run := Run(version_id=plan.current_id, **ours, **times, **spent, **fields))
+    yield "execution.Run", {"id": run, "version_id": plan.current_id, **ours, **times, **spent, **fields}
+    done = {"run_id": run, "tool": "value", "status": "completed", "attempts": 1, "stored_output": "1", "args": _ARGS}
     for name in _STEPS:
-        done = {"status": "completed", "attempts": 1, "args": {"value": 1}, "stored_output": "1"}
-        yield StepRun(run_id=run.pk, key=name, step=name, tool="value", **done, **times)
+        yield "execution.StepRun", {"key": name, "step": name, **done, **times}
     for seq, (kind, step) in enumerate(happened, 1):
-        yield Event(run_id=run.pk, seq=seq, type=kind, step_id=step, timestamp=moment, **ours)
+        yield "plans.Event", {"run_id": run, "seq": seq, "type": kind, "step_id": step, "timestamp": moment, **ours}
     model = chance.choice(["gpt-4o-mini", "gpt-4o-mini", "gpt-4.1"])
-    yield Charge(run_id=run.pk, model=model, created_at=moment, **ours, **spent)
+    yield "plans.Charge", {"run_id": run, "model": model, "created_at": moment, **ours, **spent}
+
+
+def _insert(model: Any, rows: list[Row]) -> None:
+    """`bulk_create` takes minutes over a million rows. Here a value that repeats down a column is prepared once."""
+    database, columns = connections["default"], {}
+    for field in model._meta.concrete_fields:
+        if field is not model._meta.auto_field:
+            default, last, values = field.get_default(), object(), []
+            for row in rows:
+                if (value := row.get(field.attname, default)) is not last:
+                    last, prepared = value, field.get_db_prep_save(value, database)
+                values.append(prepared)
+            columns[database.ops.quote_name(field.column)] = values
+    statement = f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+    with database.cursor() as cursor:
+        cursor.executemany(statement, list(zip(*columns.values(), strict=True)))
 
 
 if __name__ == "__main__":

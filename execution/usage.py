@@ -16,6 +16,8 @@ from plans.models import Charge, Namespace, Plan
 MOST_DAYS = 366
 #: The slowest steps are sought among this many of the latest runs.
 SAMPLED_RUNS = 500
+#: The time that these take is spent waiting, not working.
+WAITING_TOOLS = ("ask", "manual", "wait")
 _TOTALS = {"cost": Sum("cost", default=Decimal(0)), "tokens": Sum("tokens", default=0), "calls": Count("*")}
 
 
@@ -41,7 +43,8 @@ class Usage:
         return [{"day": day, **self._charges(day).aggregate(**_TOTALS)} for day in self.dates]
 
     def by_model(self) -> list[dict[str, Any]]:
-        return list(self._charges().values("model").annotate(**_TOTALS).order_by("-cost", "-tokens"))
+        rows = self._charges().values("model").annotate(**_TOTALS).order_by("-cost", "-tokens")
+        return [dict(row) for row in rows]
 
     def by_plan(self, most: int = 10) -> list[dict[str, Any]]:
         return _with_goals(self._charges().values("plan_id").annotate(**_TOTALS).order_by("-cost", "-tokens")[:most])
@@ -68,7 +71,7 @@ class Usage:
     def slowest_steps(self, most: int = 10) -> list[dict[str, Any]]:
         latest = list(self._runs().order_by("-created_at").values_list("pk", flat=True)[:SAMPLED_RUNS])
         steps = StepRun.objects.filter(run_id__in=latest, status="completed", started_at__isnull=False)
-        steps = steps.filter(args__isnull=False).exclude(tool__in=["ask", "manual", "wait"])  # Calls, not waits.
+        steps = steps.filter(args__isnull=False).exclude(tool__in=WAITING_TOOLS)
         took = F("finished_at") - F("started_at")
         rows = steps.values("step", "tool", plan_id=F("run__plan_id"))
         slowest = rows.annotate(mean=Avg(took), longest=Max(took), calls=Count("*")).order_by("-mean")[:most]

@@ -42,5 +42,5 @@ def rerun(request: PageRequest, id: str) -> HttpResponse:
         new = repairs.rerun(run, by=request.actor, step_id=step, confirm="confirm" in request.POST)
         return go(request, new.get_absolute_url())
     writes = repairs.repeated_writes(run, step)
-    shown = [(row, list(row.args.items())) for row in writes[:WRITES_SHOWN]]
+    shown = [(row, list((row.args or {}).items())) for row in writes[:WRITES_SHOWN]]
     return render(request, "runs/rerun.html", {"run": run, "step": step, "writes": shown, "count": len(writes)})

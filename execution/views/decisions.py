@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import QueryDict
 
-from execution.models import Approval
+from execution.models import Approval, StepRun
 from plans.access import Actor
 from plans.format.diff import Diff, diff
 from plans.format.previews import preview
@@ -138,4 +138,6 @@ class Card:
 def with_context(rows: QuerySet[Approval]) -> QuerySet[Approval]:
     """Approvals with all that their cards show of other rows."""
     unshown = "run__stored_output", "run__inputs", "run__answer", "run__plan__context"
-    return rows.select_related("run__plan", "namespace", "decided_by").defer(*unshown)
+    tainted = StepRun.objects.filter(run=OuterRef("run"), key=OuterRef("step_id"), untrusted=True)
+    rows = rows.select_related("run__plan", "namespace", "decided_by").defer(*unshown)
+    return rows.annotate(untrusted=Exists(tainted))

@@ -15,6 +15,7 @@ from plans.templating import templates_for
 from plans.views.kit import PageRequest, page
 
 SHOWN = 5
+ACTIVE = ("running", "queued", "paused", "waiting")
 
 
 def budgets_of(namespace: Namespace) -> list[Budget]:
@@ -27,7 +28,7 @@ def home(request: PageRequest) -> HttpResponse:
     # One status at a time, so that each query reads its few rows straight off the index.
     latest = {
         status: list(listed(namespace.runs.filter(status=status))[:SHOWN])
-        for status in ("running", "queued", "paused", "failed", "completed")
+        for status in (*ACTIVE, "failed", "completed")
     }
     month = timezone.localtime().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
     charges = Charge.objects.settled().filter(namespace=namespace, created_at__gte=month)
@@ -37,7 +38,7 @@ def home(request: PageRequest) -> HttpResponse:
         "examples": [] if configured() and any(latest.values()) else templates_for(namespace, examples=True),
         "approvals": approvals.only("kind", "step_id", "reason", "created_at", "run__plan__goal")[:SHOWN],
         "drafts": drafts([namespace.pk])[:3],
-        "active": [*latest["running"], *latest["queued"], *latest["paused"]][:SHOWN],
+        "active": [run for status in ACTIVE for run in latest[status]][:SHOWN],
         "latest": latest,
         "budgets": budgets_of(namespace),
         "month": charges.aggregate(cost=Sum("cost", default=Decimal(0))),

@@ -47,6 +47,7 @@ def run(request: PageRequest, id: str) -> HttpResponse:
         "seconds": ((run.finished_at or timezone.now()) - run.started_at).total_seconds() if run.started_at else None,
         "no_worker": run.status == Run.Status.QUEUED and not Worker.objects.alive().exists(),
         "prose": run.answer or (run.output if isinstance(run.output, str) and len(run.output) > 80 else ""),
+        "figure": not isinstance(run.output, dict | list),
         "timeline": timeline,
         "page": listed,
         "lines": timeline.lines(listed.rows),
@@ -126,4 +127,4 @@ def _replans(run: Run) -> list[dict[str, Any]]:
 def _rehearsed(run: Run) -> list[tuple[StepRun, list[tuple[str, Any]]]]:
     """The calls that a rehearsal showed and didn't make, with their arguments."""
     held = run.step_runs.filter(Q(mark=Mark.PASSED) | Q(attempts=0), status="skipped", args__isnull=False)
-    return [(row, list(row.args.items())) for row in held.order_by("pk")[:STEPS_PER_PAGE]]
+    return [(row, list((row.args or {}).items())) for row in held.order_by("pk")[:STEPS_PER_PAGE]]

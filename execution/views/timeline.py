@@ -1,6 +1,7 @@
 """A run's steps as the page lists them, each with its bar on a shared time axis."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -10,6 +11,8 @@ from typing import Any
 from django.utils import timezone
 
 from execution.models import Run, StepRun
+from execution.usage import WAITING_TOOLS
+from execution.views.axis import Axis
 
 Status = StepRun.Status
 #: Most in need of attention first. A step inside a loop has many rows, and the graph shows the first of these.
@@ -37,12 +40,11 @@ class Timeline:
         self.steps = _steps(run, run.last_seq)
         self.counts = Counter(str(step.status) for step in self.steps)
         self.total = len(self.steps) - self.counts["replaced"]
-        self.done = self.counts["completed"] + self.counts["skipped"]
         self.start = min((step.started_at for step in self.steps if step.started_at), default=run.created_at)
-        # Hours at a gate must not squash the steps before it, so the axis ends with the last thing that happened.
         moments = (step.finished_at or step.started_at or self.start for step in self.steps)
         self.end: datetime = timezone.now() if self.counts["running"] else max(moments, default=self.start)
-        self.seconds = max((self.end - self.start).total_seconds(), 0.001)
+        self.seconds = (self.end - self.start).total_seconds()
+        self.axis = Axis(self.start.timestamp(), self.end.timestamp(), self._work())
 
     def lines(self, steps: list[StepRun]) -> list[Line]:
         descriptions = _descriptions(self.run.version.spec["steps"])
@@ -65,18 +67,26 @@ class Timeline:
     def _line(self, step: StepRun, description: str) -> Line:
         if step.started_at is None:
             return Line(step, description)
-        seconds = max(((step.finished_at or self.end) - step.started_at).total_seconds(), 0)
-        width = max(100 * seconds / self.seconds, 1.5)
-        left = min(100 * (step.started_at - self.start).total_seconds() / self.seconds, 100 - width)
-        timed = step.finished_at or step.status == Status.RUNNING
-        return Line(step, description, f"{left:.2f}%", f"{width:.2f}%", seconds if timed else None)
+        began, ended = step.started_at.timestamp(), (step.finished_at or self.end).timestamp()
+        left = self.axis.place(began)
+        width = max(self.axis.place(ended) - left, 1.5)
+        seconds = max(ended - began, 0) if step.finished_at or step.status == Status.RUNNING else None
+        return Line(step, description, f"{min(left, 100 - width):.2f}%", f"{width:.2f}%", seconds)
+
+    def _work(self) -> Iterator[tuple[float, float]]:
+        """When calls were in flight. A loop or a group is only the span of its calls, waits included."""
+        loops = {step.key.rpartition("[")[0] for step in self.steps if step.key.endswith("]")}
+        for step in self.steps:
+            if step.started_at and step.tool and step.tool not in WAITING_TOOLS and step.key not in loops:
+                ended = step.finished_at or (self.end if step.status == Status.RUNNING else step.started_at)
+                yield step.started_at.timestamp(), ended.timestamp()
 
 
 @lru_cache(maxsize=8)
 def _steps(run: Run, last_seq: int) -> list[StepRun]:
     """Every change to a run adds an event, so all who watch it at the same event can share one reading."""
     return run.steps(
-        only=["run", "key", "step", "tool", "status", "mark", "attempts", "cost", "started_at", "finished_at"]
+        only=["run", "key", "step", "tool", "status", "attempts", "started_at", "finished_at"]
     )
 
 

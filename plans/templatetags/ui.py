@@ -16,6 +16,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from plans.format.previews import preview, storable
+from plans.models import Event
 
 register = template.Library()
 
@@ -154,6 +155,13 @@ def ago(moment: datetime | None) -> str:
         size, unit = next(each for each in ((86400, "d"), (3600, "h"), (60, "min")) if abs(seconds) >= each[0])
         words = ("{} {} ago" if seconds > 0 else "in {} {}").format(int(abs(seconds) // size), unit)
     return format_html('<time class="nowrap" datetime="{}">{}</time>', moment.isoformat(), words)
+
+
+@register.filter
+def told(event: Event) -> str:
+    """An event in words. One of a run that has no message is said from its type, which may call the run a plan."""
+    subject, _, verb = event.type.partition(".")
+    return event.message or (f"The run {'is ' * verb.endswith('ing')}{verb}." if subject in ("plan", "run") else "")
 
 
 @register.filter

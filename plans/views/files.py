@@ -17,8 +17,8 @@ from plans.views.lists import searched
 from plans.views.paging import paged
 
 PREVIEW_BYTES = 200_000
-#: Formats that hold no script. Anything else, SVG and HTML above all, is shown as its source or downloaded.
-_PICTURES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
+#: Shown through <img>, where even an SVG runs no script and loads nothing. Anything else is shown as its source.
+_PICTURES = {"image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml"}
 
 
 @page
@@ -70,6 +70,15 @@ def show_file(request: PageRequest, rows: QuerySet[StoredFile], **context: Any) 
         )
     with content:
         start = content.read(PREVIEW_BYTES)
-    text = None if b"\0" in start else codecs.decode(start, "utf-8-sig", "replace")
-    context |= {"file": file, "picture": picture, "text": text, "cut": file.size > PREVIEW_BYTES}
+    context |= {"file": file, "picture": picture, "text": _text(start), "cut": file.size > PREVIEW_BYTES}
     return render(request, "namespace/file.html", context)
+
+
+def _text(start: bytes) -> str | None:
+    """The beginning of a file as text, in the encodings that editors and spreadsheets save; None if it is binary."""
+    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:  # An incremental decoder leaves out a last character that the cut has split.
+        text = codecs.getincrementaldecoder("utf-16" if wide else "utf-8-sig")().decode(start)
+    except UnicodeError:
+        text = start.decode("cp1252", "replace")
+    return None if "\0" in text or text.startswith("%PDF-") else text

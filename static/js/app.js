@@ -73,6 +73,10 @@ htmx.onLoad((loaded) => {
   for (const notice of document.querySelectorAll("#toasts .tone-ok")) setTimeout(() => notice.remove(), 6000);
 });
 
+// On a phone the navigation is a row that scrolls, and the current section may lie beyond its edge.
+const here = document.querySelector(".sidebar nav [aria-current]");
+if (here) here.parentElement.scrollLeft = here.offsetLeft + (here.offsetWidth - innerWidth) / 2;
+
 // Refuse a file that is over its field's limit (in MB) before it is sent.
 document.addEventListener("change", ({ target }) => {
   if (!target.matches("[type=file][data-limit]")) return;

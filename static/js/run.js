@@ -41,7 +41,7 @@ function showEvents() {
     showLocalTimes(item);
     type.textContent = event.type;
     step.textContent = event.step_id;
-    message.textContent = [event.message, event.actor].filter(Boolean).join(" · ");
+    message.textContent = [event.message, event.message.includes(event.actor) ? "" : event.actor].filter(Boolean).join(" · ");
     return item;
   });
   unshown = [];

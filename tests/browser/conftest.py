@@ -32,10 +32,8 @@ def browser():
 @pytest.fixture(scope="package")
 def server(tmp_path_factory):
     wikipedia = Wikipedia()
-    with (
-        FakeModel() as model,
-        Server(tmp_path_factory.mktemp("server"), PLANNER_WIKIPEDIA_URL=wikipedia.url, **model.env) as running,
-    ):
+    env = {"PLANNER_WIKIPEDIA_URL": wikipedia.url, "PLANNER_TOOL_MODULES": "tests.tools,tests.browser.lossy"}
+    with FakeModel() as model, Server(tmp_path_factory.mktemp("server"), **env, **model.env) as running:
         running.model, running.wikipedia = model, wikipedia
         add_people(running)
         yield running

@@ -51,8 +51,9 @@ def window(browser, server, name, **options):
     return context.new_page()
 
 
-def violations(page):
+def violations(page, **options):
     """What axe finds serious or critical on the page as it stands."""
-    found = Axe().run(page).response["violations"]
+    # Preloading copies imported style sheets into inline ones, which the content security policy refuses.
+    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False} | options).response["violations"]
     serious = [each for each in found if each["impact"] in ("serious", "critical")]
     return [(each["id"], [node["html"][:200] for node in each["nodes"][:3]]) for each in serious]

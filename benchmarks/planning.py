@@ -9,7 +9,7 @@ from statistics import median, quantiles
 from benchmarks.installation import installation
 from benchmarks.sizes import value
 
-PLANS, STEPS, SEARCHES = 50_000, 5_000, 200
+PLANS, STEPS, SEARCHES, BATCH = 50_000, 5_000, 200, 5_000
 #: name: the steps that step n refers to
 SHAPES: dict[str, Callable[[int], list[int]]] = {
     "chain": lambda n: [n - 1] * (n > 0),
@@ -39,16 +39,17 @@ def searching() -> None:
     from plans.models import Like, Namespace, Plan, PlanVersion
 
     namespace = Namespace.objects.get(name="default")
-    with transaction.atomic(), connection.cursor() as cursor:
-        plans = [Plan(namespace=namespace, goal=goal, status="approved") for goal in goals(PLANS)]
-        spec = {"steps": [value("a", 1)]}
-        versions = [PlanVersion(plan=plan, number=1, step_count=1, spec=spec | {"goal": plan.goal}) for plan in plans]
-        for plan, version in zip(plans, PlanVersion.objects.bulk_create(versions), strict=True):
-            plan.current = version
-        Plan.objects.bulk_create(plans)
-        Like.objects.bulk_create(Like(plan=plan) for plan in plans)
-        rows = [(term, plan.pk.hex) for plan in plans for term in terms(namespace.pk, plan.goal)]
-        cursor.executemany("INSERT INTO plans_goalterm (term, plan_id) VALUES (%s, %s)", rows)
+    plans = [Plan(namespace=namespace, goal=goal, status="approved") for goal in goals(PLANS)]
+    spec = {"steps": [value("a", 1)]}
+    for batch in (plans[start : start + BATCH] for start in range(0, PLANS, BATCH)):
+        versions = [PlanVersion(plan=plan, number=1, step_count=1, spec=spec | {"goal": plan.goal}) for plan in batch]
+        rows = [(term, plan.pk.hex) for plan in batch for term in terms(namespace.pk, plan.goal)]
+        with transaction.atomic(), connection.cursor() as cursor:
+            for plan, version in zip(batch, PlanVersion.objects.bulk_create(versions), strict=True):
+                plan.current = version
+            Plan.objects.bulk_create(batch)
+            Like.objects.bulk_create(Like(plan=plan) for plan in batch)
+            cursor.executemany("INSERT INTO plans_goalterm (term, plan_id) VALUES (%s, %s)", rows)
     # Each search is for a stored goal with its first word changed.
     wanted = {f"other {plan.goal.partition(' ')[2]}": plan for plan in plans[:: PLANS // SEARCHES]}
     times = [timed(similar_plans, namespace, goal) for goal in wanted]

@@ -4,15 +4,18 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from execution.waiting import wait_for_plan
+from plans import relevance
 from plans.budgets import set_budget
 from plans.errors import Conflict, Forbidden, Invalid
-from plans.models import Charge, Drafting, Event, LanguageModel, Plan, PlanTemplate, Secret
+from plans.models import Charge, Drafting, Event, Fact, LanguageModel, Plan, PlanTemplate, Secret
 from plans.planning import drafter
 from plans.planning.drafting import answer_question, draft_plan, redraft_plan, revise_plan
 from plans.planning.outlines import listed_steps
 from plans.review import approve_plan, create_plan
 from plans.tasks import sweep_planning
-from tests.fakes.model import Reply
+from tests.execution.engine.steps import call, step
+from tests.fakes.model import FakeModel, Reply
 from tests.model_fixtures import finish_drafting
 
 SUM = {"id": "sum", "description": "Add up", "tool": "calculate", "args": {"expression": "1 + 2"}}
@@ -86,6 +89,29 @@ def test_p6_without_a_model_the_error_says_how_to_add_one(namespace, approver, m
     settings.OPENAI_BASE_URL = model.url  # A local server needs no key.
     model.say(GOOD)
     assert finish_drafting(redraft_plan(plan, by=approver)).status == "draft"
+
+
+def test_p6_each_kind_of_call_goes_to_the_model_set_up_for_it(namespace, approver, finish, model):
+    with FakeModel() as worker:
+        LanguageModel.objects.create(name="worker", base_url=worker.url, runs_steps=True)
+        model.say(BAD, {"steps": [step("a", fail=9)]}, {"steps": [call("t", "llm", {"task": "Think"})]})
+        worker.say("A thought", "The answer")
+        plan = wait_for_plan(draft_plan(namespace, "Think", by=approver), 60)
+        run = finish(approve_plan(plan, 1, by=approver))
+    assert (run.output, run.answer) == ("A thought", "The answer")
+    assert [[each.is_planning for each in server.requests] for server in (model, worker)] == [[True] * 3, [False] * 2]
+    assert "test-key" not in str(worker.requests[0].headers)
+
+
+def test_p6_without_a_model_a_step_that_needs_one_says_how_to_add_it(approved, finish):
+    assert "OPENAI_API_KEY" in finish(approved(call("t", "llm", {"task": "Think"}))).error
+
+
+def test_facts_that_bear_on_the_goal_are_its_background(drafted, model, namespace):
+    for content in ("The warehouse is in Lyon.", "The cat is black."):
+        Fact.objects.create(namespace=namespace, content=content, terms=relevance.terms(content))
+    drafted("Count the warehouse's stock", GOOD)
+    assert ("Lyon" in model.requests[0].last, "black" in model.requests[0].text) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,9 @@ SETTABLE = ("namespace", "plan", "period", "max_cost", "max_tokens")
 
 
 class BudgetForm(forms.ModelForm):
+    class Meta:
+        help_texts = {"plan": "Empty: the whole namespace."}
+
     def clean(self) -> dict[str, Any]:
         super().clean()
         given = self.cleaned_data

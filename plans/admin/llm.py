@@ -21,6 +21,8 @@ class LanguageModelForm(WriteOnlyForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["api_key"].required = False
+        if self.instance.api_key:
+            self.fields["base_url"].help_text = "If you change it, enter the key again."
         if not LanguageModel.objects.exists():
             self.initial.update(dict.fromkeys(ROLES, True))
 
@@ -39,7 +41,7 @@ class LanguageModelForm(WriteOnlyForm):
 class LanguageModelAdmin(AuditedAdmin):
     form = LanguageModelForm
     fieldsets = [
-        (None, {"fields": ["name", "base_url", "api_key"], "description": "A new endpoint needs its key again."}),
+        (None, {"fields": ["name", "base_url", "api_key"]}),
         ("Roles", {"fields": ROLES, "description": "A role that no model here has goes to the environment's model."}),
         (
             "Limits and price",

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
+from math import inf
 from queue import Empty, SimpleQueue
 from threading import Thread
 from time import monotonic, sleep
@@ -19,7 +20,7 @@ from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, connections, transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from execution import changes
@@ -57,6 +58,8 @@ class Engine:
         self._touched: set[Driver] = set()
         self._offered: set[UUID] = set()
         self._tick_at = self._beat_at = 0.0
+        #: No driver wants a turn before this, so that most cycles needn't ask each one.
+        self._wake_at = 0.0
         self._stop_at: float | None = None
         self._thread = Thread(target=self._live, name="planner-engine", daemon=True)
 
@@ -84,6 +87,7 @@ class Engine:
                 log.warning("The engine will try again: %s", error, exc_info=not isinstance(error, OUTAGE))
                 for driver in self.drivers.values():
                     driver.refused()
+                self._wake_at = 0
                 connection.close()
                 sleep(TICK)
         with suppress(*OUTAGE):  # Without a database the leases run out by themselves.
@@ -91,9 +95,8 @@ class Engine:
         connection.close()
 
     def _receive(self) -> None:
-        wake_at = min((driver.wake_at for driver in self.drivers.values()), default=self._tick_at)
         with suppress(Empty):
-            self._inbox.get(timeout=max(min(wake_at, self._tick_at) - monotonic(), 0))()
+            self._inbox.get(timeout=max(min(self._wake_at, self._tick_at) - monotonic(), 0))()
             for _ in range(self._inbox.qsize()):
                 self._inbox.get_nowait()()
 
@@ -102,7 +105,10 @@ class Engine:
         room = settings.PLANNER_THREADS - sum(len(driver.flights.out) for driver in self.drivers.values())
         if now >= self._tick_at or self._offered:
             self._look(now >= self._tick_at, room)
-        self._touched.update(driver for driver in self.drivers.values() if driver.wake_at <= now)
+        if self._wake_at <= now:
+            wakes = {driver: driver.wake_at for driver in self.drivers.values()}
+            self._touched.update(driver for driver, at in wakes.items() if at <= now)
+            self._wake_at = min((at for at in wakes.values() if at > now), default=inf)
         touched = [driver for driver in self._touched if self.drivers.get(driver.id) is driver]
         self._touched = set()
         if stale := [driver for driver in touched if driver.stale]:
@@ -115,10 +121,11 @@ class Engine:
                     turns.append((driver, driver.turn(max(room // (len(touched) - place), min(room, 1)))))
                     room -= driver.starting
         self._commit(turns)
+        self._wake_at = min([self._wake_at, *(driver.wake_at for driver, _ in turns if driver.id in self.drivers)])
 
     def _look(self, tick: bool, room: int) -> None:
         """Notice what people did to our runs, and claim more."""
-        offered, self._offered = self._offered, set()
+        offered, self._offered, self._wake_at = self._offered, set(), 0
         if tick:
             self._tick_at = monotonic() + TICK
             self._beat()
@@ -130,9 +137,9 @@ class Engine:
         if self._stop_at is not None or room <= 0:
             return
         if self.sweeps and (tick or wanted):
-            self._claim(None)
+            self._claim(Run.objects.all(), expected=bool(wanted))
         elif wanted and not Worker.objects.alive().exists():
-            self._claim(wanted)
+            self._claim(Run.objects.filter(pk__in=wanted), expected=False)
 
     def _beat(self) -> None:
         if self.sweeps and monotonic() >= self._beat_at:
@@ -141,11 +148,10 @@ class Engine:
                 Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(hours=1)).delete()
             self._beat_at = monotonic() + settings.PLANNER_LEASE_SECONDS / 5
 
-    def _claim(self, only: set[UUID] | None) -> None:
+    def _claim(self, among: QuerySet[Run], *, expected: bool) -> None:
         now = timezone.now()
-        due = Run.objects.filter(due_at__lte=now).order_by("due_at")
-        due = due if only is None else due.filter(pk__in=only)
-        if not due.exists():  # A read, so that an idle engine takes no write lock.
+        due = among.filter(due_at__lte=now).order_by("due_at")
+        if not (expected or due.exists()):  # A read, so that an idle engine takes no write lock.
             return
         with transaction.atomic():
             runs = list(due.select_for_update(skip_locked=True, no_key=True)[:CLAIM_AT_ONCE])

@@ -75,6 +75,7 @@ def restore(source: Path, *, overwrite: bool = False) -> Restored:
             raise Conflict("Planner already has data here. Add --force to replace it with the backup.")
         manifest = _unpack(source, unpacked := Path(folder))
         connection.close()
+        connection.close_pool()  # type: ignore[attr-defined]
         moves = {unpacked / "files": settings.MEDIA_ROOT, unpacked / "secret_key": home / "secret_key"}
         replaced = list(moves.values())
         if connection.vendor == "sqlite":

@@ -1,17 +1,37 @@
-"""SQLite makes a writer that finds the database locked sleep and try again, for up to 100 ms at a time.
+"""Django's SQLite backend, for a process with hundreds of threads.
+
+SQLite makes a writer that finds the database locked sleep and try again, for up to 100 ms at a time.
 
 Beside an engine that commits thousands of times a second, such a writer waits long or for ever. Within a
 process, writers therefore queue on a lock, and each is woken the moment it is free.
+
+Opening a connection reads the whole schema, which costs more than most requests do, so a few are kept for reuse.
 """
 
+import atexit
+import sqlite3
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Lock
 from typing import Any
+from weakref import WeakSet
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
+MOST_IDLE = 16
 _writer = Lock()
+#: By file.
+_idle: dict[str, list[sqlite3.Connection]] = defaultdict(list)
+
+
+@atexit.register
+def _close_idle() -> None:
+    """The last connection to close folds the log into the database file."""
+    for connections in list(_idle.values()):
+        while connections:
+            connections.pop().close()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -19,7 +39,21 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
         self.execute_wrappers.append(self._queue_lone_writes)
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        self._idle = _idle[str(conn_params["database"])]
+        with suppress(IndexError):
+            return self._idle.pop()
+        return super().get_new_connection(conn_params)
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        self._cursors.add(cursor := super().create_cursor(name))
+        return cursor
+
+    def close_pool(self) -> None:
+        _close_idle()
 
     def _queue_lone_writes(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
         if self.writing or not sql.startswith(("INSERT", "UPDATE", "DELETE")):
@@ -61,6 +95,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _close(self) -> None:
         try:
-            super()._close()  # type: ignore[misc]
+            while self._cursors:  # One that is half read would hold the next user to its old view of the data.
+                self._cursors.pop().close()
+            if len(self._idle) < MOST_IDLE and not (self.connection.in_transaction or self.errors_occurred):
+                self._idle.append(self.connection)
+            else:
+                super()._close()  # type: ignore[misc]
         finally:
             self._leave()

@@ -1,6 +1,8 @@
 """Measure the model on goals with known answers or plans. Nothing is run that writes outside its own folder."""
 
 from argparse import ArgumentParser
+from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from execution.evaluation import Item, evaluate, read_items, teach
 from planner_site.management.arguments import add_namespace
 from planner_site.management.base import PlannerCommand
 from planner_site.server.local import working
+from plans.budgets.ledger import usd
 from plans.errors import Invalid
 from plans.llm.client import configured
 from plans.llm.errors import NO_MODEL
@@ -69,7 +72,10 @@ def _show(report: dict[str, Any]) -> str:
         **{label: f"{report[name]} ({report[name] / report['items']:.0%})" for label, name in shares.items()},
         "Calls": report["calls"],
         "Tokens": f"{report['tokens']:,}",
-        "Cost": "unpriced" if report["cost"] is None else f"${report['cost']:.4f}",
+        "Cost": "unpriced" if report["cost"] is None else usd(Decimal(str(report["cost"]))),
         "Plans are in": report["namespace"],
     }
-    return "\n".join(f"{label:<16}{value}" for label, value in rows.items())
+    # A server that went down halfway must not pass for a weak model.
+    errors = Counter(each["error"] for each in report["results"] if each["error"])
+    commonest = [f"\n{count} × {error}" for error, count in errors.most_common(3)]
+    return "\n".join([*(f"{label:<16}{value}" for label, value in rows.items()), *commonest])

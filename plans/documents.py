@@ -20,6 +20,8 @@ def decode(data: bytes, name: str, encoding: str = "utf-8") -> str:
 
 
 def text_of(data: bytes, name: str, encoding: str = "utf-8") -> str:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise Invalid(f"{name} is an office file or an archive. Save it as PDF or text, or use read_table for .xlsx.")
     return pdf_text(data, name) if data.startswith(b"%PDF-") else decode(data, name, encoding)
 
 

@@ -151,7 +151,8 @@ def addresses(url: str | httpx2.URL) -> list[str]:
     for address in found:
         if not is_allowed(host, port, ip_address(address), settings.PLANNER_PRIVATE_HOSTS):
             raise Blocked(
-                f"{host} is a private address and not allowed. An operator can list it in PLANNER_PRIVATE_HOSTS."
+                f"{url.netloc.decode()} is a private address and not allowed. "
+                "An operator can list it in PLANNER_PRIVATE_HOSTS."
             )
     return found
 
@@ -220,7 +221,7 @@ def _read(reply: httpx2.Response, max_bytes: int, truncate: bool) -> httpx2.Resp
             if truncate:
                 break
             raise ToolError(
-                f"{reply.url.host} answered {reply.status_code} with more than the limit of {max_bytes / 1e6:g} MB.",
+                f"The {reply.status_code} reply of {reply.url.host} is over the limit of {max_bytes / 1e6:g} MB.",
                 permanent=True,
             )
     whole = httpx2.Response(

@@ -1,6 +1,5 @@
 """Uploaded documents, cut into passages that can be searched."""
 
-import logging
 import re
 from collections.abc import Iterator
 from textwrap import wrap
@@ -14,14 +13,18 @@ from plans.models import Passage, StoredFile
 
 DOCUMENT_BYTES = 20_000_000
 PASSAGE_CHARACTERS = 1_000
-SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".pdf", ".html", ".htm")
-logger = logging.getLogger(__name__)
+SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".pdf", ".html", ".htm", ".docx", ".doc", ".odt")
 
 
 def index(file: StoredFile) -> None:
     """Replace an upload's passages. One that isn't a readable document has none, and can still be used as a file."""
-    passages = [Passage(file=file, text=text, terms=relevance.terms(text)) for text in _cut(_text(file))]
+    try:
+        text, file.warning = _text(file), ""
+    except Invalid as error:
+        text, file.warning = "", f"It can't be searched: {error}"
+    passages = [Passage(file=file, text=each, terms=relevance.terms(each)) for each in _cut(text)]
     with transaction.atomic():
+        file.save(update_fields=["warning"])
         file.passages.all().delete()
         Passage.objects.bulk_create(passages, batch_size=500)
 
@@ -32,20 +35,18 @@ def find(namespace_id: int, query: str, limit: int) -> list[Passage]:
 
 
 def _text(file: StoredFile) -> str:
-    if file.size > DOCUMENT_BYTES or not file.path.lower().endswith(SUFFIXES):
+    if not file.path.lower().endswith(SUFFIXES):
         return ""
+    if file.size > DOCUMENT_BYTES:
+        raise Invalid(f"{file.path} is over the limit of {DOCUMENT_BYTES // 10**6} MB for a document.")
     with default_storage.open(file.key) as content:
         read = documents.html_text if file.content_type == "text/html" else documents.text_of
-        try:
-            return read(content.read(), file.path)
-        except Invalid as error:
-            logger.warning("An upload can't be searched: %s", error)
-            return ""
+        return read(content.read(), file.path)
 
 
 def _cut(text: str) -> Iterator[str]:
     passage = ""
-    for paragraph in re.split(r"\n[ \t]*\n", text.replace("\r\n", "\n")):
+    for paragraph in re.split(r"\n[ \t]*\n", "\n".join(text.splitlines())):
         for piece in wrap(paragraph, PASSAGE_CHARACTERS) if len(paragraph) > PASSAGE_CHARACTERS else [paragraph]:
             if len(passage) + len(piece) > PASSAGE_CHARACTERS and passage:
                 yield passage

@@ -85,8 +85,8 @@ def _session(purpose: str, seconds: float, lines: bool = False) -> Iterator[Mont
 def _explain(error: MontyError, seconds: float, lines: bool) -> str:
     cause = error.exception()
     if isinstance(cause, TimeoutError) or getattr(error, "timed_out", False):
-        return f"The code ran past its time limit of {seconds:g} s."
+        return f"The code ran past its time limit of {round(seconds, 1):g} s."
     if isinstance(cause, MemoryError):
-        return f"The code went over the sandbox's memory limit ({MEMORY_BYTES // 10**6} MB, 10 MB of it printed)."
+        return f"The code went over the memory limit of {MEMORY_BYTES // 10**6} MB, or printed more than 10 MB."
     frames = error.traceback() if lines and isinstance(error, MontyRuntimeError) else []
     return f"{str(error)[:2000]}{f' (line {frames[-1].line})' if frames else ''}"

@@ -33,6 +33,7 @@ class FileData(TypedDict):
     size: int
     content_type: str
     untrusted: bool
+    warning: str
     modified_at: Time
     url: str
 
@@ -66,6 +67,7 @@ def present_file(file: StoredFile) -> FileData:
         "size": file.size,
         "content_type": file.content_type,
         "untrusted": file.untrusted,
+        "warning": file.warning,
         "modified_at": file.modified_at.isoformat(),
         "url": link(f"/api/v1/files/{file.pk}/"),
     }

@@ -98,4 +98,4 @@ class McpServerAdmin(NamespaceAdmin):
             if server.error:
                 messages.error(request, server.error)
             else:
-                messages.success(request, f"{server} has {server.tools.count()} tools.")
+                messages.success(request, f"The server {server} has {server.tools.count()} tools.")

@@ -17,16 +17,14 @@ class TemplateForm(forms.ModelForm):
     source = forms.CharField(
         label="Plan",
         strip=False,
-        widget=forms.Textarea(
-            attrs={"rows": 30, "cols": 110, "spellcheck": "false", "style": "font-family: monospace"}
-        ),
+        widget=forms.Textarea(attrs={"rows": 30, "cols": 110, "spellcheck": "false"}),
         help_text="YAML or JSON. It may name commands, databases and secrets that are registered only later.",
     )
 
     class Meta:
         model = PlanTemplate
         fields = ["name", "namespace", "description", "keywords", "example", "enabled"]
-        widgets = {name: forms.TextInput(attrs={"size": 100}) for name in ("description", "keywords")}
+        widgets = {name: forms.TextInput(attrs={"size": 80}) for name in ("description", "keywords")}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -5,6 +5,7 @@ It imports `mcp`, which is slow, so it is imported only when a server is first u
 
 import asyncio
 import atexit
+import logging
 import shlex
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
@@ -28,6 +29,10 @@ IDLE_SECONDS = 300
 START_SECONDS = 60
 MOST_TOOLS = 2_000
 _starting = Lock()
+
+# The client logs what servers say, secrets and all. Its failures reach us as exceptions anyway.
+logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
+logging.getLogger("client").setLevel(logging.CRITICAL)
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class Connection(models.Model):
 
 
 class Database(Connection):
-    url = EncryptedText("URL", help_text="postgresql://user:password@host/name or sqlite:////absolute/path.db")
+    url = EncryptedText("URL", help_text="postgresql://user:password@host/name or sqlite:////absolute/path.db.")
     allow_writes = models.BooleanField(default=False)
     row_limit = models.PositiveIntegerField(default=1000, validators=[MinValueValidator(1), MaxValueValidator(100_000)])
 

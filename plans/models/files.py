@@ -19,6 +19,7 @@ class StoredFile(models.Model):
     size = models.PositiveBigIntegerField()
     untrusted = models.BooleanField(default=False, help_text="The content derives from untrusted output.")
     edits = JsonText(default=list, help_text="The idempotency keys of the edits in it, so that none is made twice.")
+    warning = SafeText(blank=True, default="", help_text="Why an uploaded document can't be searched.")
     modified_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

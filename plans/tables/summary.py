@@ -31,10 +31,7 @@ def summarize(table: Table, group_by: str | None, value: str | None) -> Summary:
         raise Invalid("The table has a header and no rows.")
     figures = [_figures(column) for column in table.columns]
     distinct = {each["name"]: each["distinct"] for each in figures}
-    if group_by:
-        key = table.column(group_by)
-    else:  # Words before figures, and a few categories before many or one.
-        key = min(table.columns, key=lambda c: (c.type == "number", distinct[c.name] < 2, distinct[c.name]))
+    key = table.column(group_by) if group_by else min(table.columns, key=lambda c: _as_key(c.type, distinct[c.name]))
     if value:
         summed: Column | None = table.column(value)
     else:  # Amounts tend to stand last, and ids and years first.
@@ -43,6 +40,11 @@ def summarize(table: Table, group_by: str | None, value: str | None) -> Summary:
     if summed and summed.type != "number":
         raise Invalid(summed.stray or f"The column {summed.name} doesn't hold numbers.")
     return {"count": len(table.lines), "columns": figures, "groups": _groups(key, summed), "notes": table.notes}
+
+
+def _as_key(type: str, distinct: int) -> tuple[int, ...]:
+    """Least for the column that makes the best chart: words before figures, a few categories before many or one."""
+    return type == "number", not 2 <= distinct <= GROUPS, type != "text", distinct < 2, distinct
 
 
 def _figures(column: Column) -> dict[str, Any]:

@@ -37,7 +37,8 @@ def add_uploads(request: PageRequest) -> HttpResponse:
     for file in sent:
         try:
             stored = files.upload(request.namespace, file.name or "", file, by=request.actor)
-            messages.success(request, f"Uploaded {stored.path}.")
+            say = messages.warning if stored.warning else messages.success
+            say(request, f"Uploaded {stored.path}. {stored.warning}".strip())
         except Invalid as refusal:  # The other files still go in.
             messages.error(request, str(refusal))
     return go(request, "/files/")

@@ -100,6 +100,7 @@ def test_deploy_fails_its_check_and_rolls_back(follow, service, monkeypatch):
     monkeypatch.setattr("execution.rules.calls.back_off", lambda failures: 0)
     run = follow("deploy", version="3", **service[1])
     assert (run.status, service[0].read_text(), statuses(run)["recovered"]) == ("failed", "131", "completed")
+    assert [each.step_id for each in run.approvals.all()] == ["go_ahead"]  # The rollback waits for nobody.
 
 
 @pytest.mark.parametrize(("version", "decision"), [("4", "approve"), ("2", "deny")])

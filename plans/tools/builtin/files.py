@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from io import StringIO
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -119,7 +121,7 @@ def search_files(
 ) -> list[Match]:
     """Find the first `limit` lines that hold `query`, whatever the case, in the run's text files and the uploads."""
     found: list[Match] = []
-    wanted = query.casefold()
+    wanted = normalize("NFC", query).casefold()
     for row in _matching(context, pattern):
         if context.abandoned.is_set():
             raise ToolError("The search was cancelled.")
@@ -128,7 +130,8 @@ def search_files(
             data = file.read()
         if b"\0" in data[:8000] or data.startswith(b"%PDF-"):
             continue
-        for number, line in enumerate(data.decode("utf-8-sig", errors="replace").split("\n"), 1):
+        text = normalize("NFC", data.decode("utf-8-sig", errors="replace"))
+        for number, line in enumerate(StringIO(text, newline=None), 1):
             if (at := line.casefold().find(wanted)) >= 0:
                 context.untrusted |= row.untrusted
                 found.append({"path": row.path, "line": number, "text": line[max(0, at - 200) : at + 300].strip()})

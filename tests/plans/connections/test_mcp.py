@@ -117,9 +117,11 @@ def test_a_dead_server_fails_its_step_and_not_the_app(connect, served, approved,
 
 
 @pytest.mark.services
-def test_a_stdio_server_is_kept_between_calls_and_restarted_when_it_dies(connect, use, namespace):
+def test_a_stdio_server_is_kept_between_calls_and_restarted_when_it_dies(connect, use, namespace, caplog):
     Secret.objects.create(namespace=namespace, name="token", value="tok-51d0c7aa", tools="yard")
-    connect("yard", line=f"{sys.executable} {SERVER}", environment="TOKEN={{ secrets.token }}")
+    connect(
+        "yard", line=f"sh -c 'echo $TOKEN; exec {sys.executable} {SERVER}'", environment="TOKEN={{ secrets.token }}"
+    )
     first = use("yard_whoami")
     assert use("yard_whoami") == {"pid": first["pid"], "token": "[secret token]", "home": None}
     os.kill(first["pid"], signal.SIGKILL)
@@ -129,6 +131,7 @@ def test_a_stdio_server_is_kept_between_calls_and_restarted_when_it_dies(connect
     last = use("yard_whoami")["pid"]
     mcp_client.close_all()
     assert not psutil.pid_exists(last)
+    assert "51d0c7aa" not in caplog.text
 
 
 @pytest.mark.services

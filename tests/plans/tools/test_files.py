@@ -146,3 +146,17 @@ def test_uploading_takes_an_author(namespace, member, approver):
 def test_the_invoice_plan_runs_as_written(namespace, approver, finish):
     plan = import_plan(namespace, (SHARED / "plans/invoice_total.yaml").read_bytes(), by=approver)
     assert finish(approve_plan(plan, 1, by=approver)).output == "Net $242.5, with tax $291.0"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"), [("a.txt", "café".encode("cp1252"), "not UTF-8"), ("a.docx", b"PK\x03\x04", "as PDF")]
+)
+def test_a_document_that_cannot_be_searched_is_kept_and_says_why(uploaded, namespace, name, content, cause):
+    uploaded(name, content)
+    assert cause in files.uploads(namespace).get().warning
+    assert uploaded(name, "café").warning == ""
+
+
+def test_search_finds_lines_as_an_old_mac_saves_them(use, uploaded):
+    uploaded("a.txt", "Menu\rCafe\u0301 au lait\r")
+    assert [each["line"] for each in use("search_files", query="café")] == [2]

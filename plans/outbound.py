@@ -55,7 +55,8 @@ def request(
     """Send one request and read the whole reply, whatever its status, within `timeout` seconds in all.
 
     A reply over `max_bytes` is an error, unless `truncate` keeps its start. A redirect to another host gets none of
-    the caller's headers, and is refused if it would get the body or if `leaks` says so of its URL.
+    the caller's headers, and is refused if it would get the body or if `leaks` says so of its URL. One that would turn
+    a write into a GET is returned as it is: the reply to that GET would say nothing of the write.
 
     Raises `Blocked`, `OutcomeUnknown` if the request left and no reply came, or else `ToolError`.
     """
@@ -91,7 +92,7 @@ def request(
             for _ in range(REDIRECTS + 1):
                 reply = client.send(outgoing, stream=True)
                 stack.callback(reply.close)
-                if not (follow_redirects and reply.next_request):
+                if not (follow_redirects and reply.next_request and reply.next_request.method == outgoing.method):
                     whole = _read(reply, max_bytes, truncate)
                     if watch.reason:  # A reply without a length just seems to end when its socket is shut.
                         raise httpx2.ReadError(watch.reason)

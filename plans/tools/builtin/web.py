@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from plans import documents, outbound, secrets
 from plans.format.references import as_text, paths
 from plans.format.tooling import Args
-from plans.tools import Effect, ToolContext, ToolError, Url, tool
+from plans.tools import Effect, OutcomeUnknown, ToolContext, ToolError, Url, tool
 
 PAGE_BYTES = 25_000_000
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
@@ -86,7 +86,15 @@ def _send(context: ToolContext, method: str, url: str, **request: Any) -> httpx2
 
     limits: dict[str, Any] = {"timeout": context.timeout, "cancelled": context.abandoned}
     reply = outbound.request(method, url, leaks=lambda target: redact(target) != target, **limits, **request)
-    return outbound.require_success(reply, redact)
+    if method in ("GET", "HEAD") or not reply.has_redirect_location:
+        return outbound.require_success(reply, redact)
+    if reply.status_code == 303:  # Done; the result is at its location.
+        return reply
+    moved = (
+        f"{reply.url.host} answered the {method} with {reply.status_code}, a redirect to {reply.headers['Location']}."
+    )
+    # Servers answer 302 both for "done" and for "not here".
+    raise OutcomeUnknown(moved) if reply.status_code == 302 else ToolError(f"{moved} Use that URL.", permanent=True)
 
 
 def _media_type(reply: httpx2.Response) -> str:

@@ -140,3 +140,14 @@ def test_r6_cancelling_lets_a_request_in_flight_finish(approved, approver, settl
     first, second = (run := settle(run)).steps()
     assert (run.status, first.status, second.status) == ("cancelled", "completed", "cancelled")
     assert first.output["body"] == {"order": 7}
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "sent"),
+    [(301, "failed", 1), (302, "unknown", 1), (303, "completed", 1), (307, "completed", 2)],
+)
+def test_a_redirected_write_does_not_pass_for_done_by_way_of_a_get(approved, finish, site, code, status, sent):
+    api = site({"/old": Reply(status=code, headers={"Location": "/new"}), "/new": "OK"})
+    post = {"url": f"{api.url}/old", "method": "POST", "body": {"n": 1}}
+    (step,) = finish(approved({"id": "a", "tool": "http_request", "args": post, "retries": 1})).steps()
+    assert (step.status, [each.method for each in api.requests]) == (status, ["POST"] * sent)

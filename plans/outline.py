@@ -28,6 +28,14 @@ class Row:
     problems: list[Problem] = field(default_factory=list)
     comments: list[Any] = field(default_factory=list)
     estimate: Any = None
+    #: `added` or `changed` since the last approval.
+    change: str = ""
+
+    @property
+    def targets(self) -> list[str]:
+        """Where it acts."""
+        reach = sorted(each for each in self.footprint.reach if each.kind != "secret")
+        return [f"any {kind}" if name == ANY else name for kind, name in reach]
 
     @property
     def args(self) -> list[tuple[str, Any, bool]]:
@@ -51,9 +59,14 @@ def drawable(version: PlanVersion) -> Graph | None:
 
 
 class Outline:
-    """Works for any draft. Where it is too broken to tell what it touches, `footprint` is None."""
+    """Works for any draft. Where it is too broken to tell what it touches, `footprint` is None.
 
-    def __init__(self, version: PlanVersion, tools: Mapping[str, ToolSpec], problems: Sequence[Problem]) -> None:
+    `problems` are the version's as of now, if it has been checked.
+    """
+
+    def __init__(
+        self, version: PlanVersion, tools: Mapping[str, ToolSpec], problems: Sequence[Problem] | None = None
+    ) -> None:
         self.version, self.tools, self.problems = version, tools, problems
         self.graph = drawable(version)
         self.footprint = self._footprint()
@@ -64,7 +77,7 @@ class Outline:
             self.spec = None
         self._add(self.spec.steps if self.spec else (), 0, "", False)
         self.by_id = {row.step.id: row for row in reversed(self.rows)}
-        for problem in problems:
+        for problem in problems or ():
             if problem.step in self.by_id:
                 self.by_id[problem.step].problems.append(problem)
 
@@ -72,7 +85,7 @@ class Outline:
         try:
             return footprint(self.graph, self.tools) if self.graph else None
         except Exception:
-            if self.problems:
+            if self.problems or self.problems is None:
                 return None  # A cycle, or a tool's own code meeting arguments that it never takes.
             raise
 
@@ -136,3 +149,38 @@ class Outline:
     @property
     def replans_by_itself(self) -> bool:
         return any(row.step.on_failure == "replan" or row.step.tool == "replan" for row in self.rows)
+
+
+@dataclass
+class Shift:
+    """What a version would do that another wouldn't."""
+
+    reach: list[Reach]
+    writes: list[Row]
+    #: Steps of both that have lost their gate.
+    ungated: list[Row]
+
+    @property
+    def steps(self) -> list[tuple[str, list[Row]]]:
+        return [("New or redirected writes", self.writes), ("No longer gated", self.ungated)]
+
+    @property
+    def widens(self) -> bool:
+        return bool(self.reach or self.writes or self.ungated)
+
+
+def shift(before: PlanVersion, new: Outline) -> Shift | None:
+    """None if it can't be told what either touches."""
+    old = Outline(before, new.tools)
+    if old.footprint is None or new.footprint is None or old.unknown_tools or new.unknown_tools:
+        return None
+    reached, was = set(old.reach), old.footprint
+
+    def writing(mine: StepFootprint) -> object:
+        return mine.writes, mine.effect, mine.reach
+
+    return Shift(
+        reach=[each for each in new.reach if each not in reached],
+        writes=[row for row in new.writes if writing(row.footprint) != writing(was.get(row.step.id, StepFootprint()))],
+        ungated=[row for row in new.rows if row.step.id in was and was[row.step.id].gate and not row.footprint.gate],
+    )

@@ -12,12 +12,12 @@ from django.shortcuts import render
 from execution.models import Run
 from execution.runs import run_step, start_run
 from plans.editor.fields import Field, sent_state
-from plans.editor.saving import current_of
 from plans.editor.schemas import inputs_schema
 from plans.errors import Conflict, Invalid
+from plans.estimates import estimate
 from plans.models import Plan, Role
 from plans.outline import Outline
-from plans.review import lock_plan
+from plans.review import lock_plan, version_of
 from plans.tools.registry import tools_for
 from plans.views.deciding import approve_as_sent, review_form
 from plans.views.kit import PageRequest, go, page
@@ -57,7 +57,8 @@ def start(request: PageRequest, id: str) -> HttpResponse:
                     control.errors.append(problem.message)
     context = {"plan": plan, "version": version, "form": form, "step": step, "problems": problems}
     context |= {
-        "outline": Outline(version, tools_for(plan.namespace), ()),
+        "outline": Outline(version, tools_for(plan.namespace)),
+        "estimate": None if step or version.errors else estimate(version),
         "once": request.POST.get("once") or uuid4().hex,
     }
     return render(request, "plans/start.html", context, status=status)
@@ -76,6 +77,6 @@ def _start(request: PageRequest, plan: Plan, inputs: dict[str, Any], rehearsal: 
 @review_form
 def approve_and_start(request: PageRequest, plan: Plan) -> str:
     plan = approve_as_sent(request, plan)
-    if current_of(plan).graph.spec.inputs:
+    if version_of(plan).graph.spec.inputs:
         return f"{plan.get_absolute_url()}run/"
     return _start(request, plan, {}, False, "").get_absolute_url()

@@ -82,6 +82,10 @@ class Field:
         return "" if default is None else _text(default)
 
     @property
+    def is_left_out(self) -> bool:
+        return self.value is ABSENT
+
+    @property
     def shape_number(self) -> int:
         return next(number for number, shape in enumerate(self.shapes) if shape is self.shape)
 

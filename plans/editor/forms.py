@@ -16,7 +16,7 @@ from plans.editor.saving import Edit
 from plans.editor.schemas import plan_schema, step_schema
 from plans.editor.shapes import Schema
 from plans.errors import Conflict, Invalid, NotFound
-from plans.format.graph import RESERVED
+from plans.format.graph import RESERVED, roots
 from plans.format.problems import FormatError, Problem
 from plans.format.references import BadReference
 from plans.format.spec import parse
@@ -44,10 +44,13 @@ class EditorForm(ABC):
     def show(self, value: Data, data: QueryDict | None = None) -> None:
         self.root = Field(self.schema(value), value, data, references=False)
 
-    def read(self, data: QueryDict) -> Data:
+    def read(self, data: QueryDict) -> None:
         self.show(sent_state(data), data)
         self.value: Data = self.root.read()
-        return self.value
+
+    def reshape(self) -> None:
+        """Draw the form anew from what was read, after a control was added, removed or given another shape."""
+        self.show(self.value)
 
     def place(self, problems: list[Problem]) -> None:
         """Put each problem by the control that it is about, unless that one's text couldn't even be read."""
@@ -102,7 +105,7 @@ class StepForm(EditorForm):
     ) -> None:
         super().__init__(base)
         self.tools, self.name = tools, name
-        found = changes.find(base.spec, name) if name else (start or {}, base.spec)
+        found: tuple[Data, Data] | None = changes.find(base.spec, name) if name else (start or {}, base.spec)
         if found is None:
             raise NotFound(f"Version {base.number} has no step {name}.")
         self.step, self.holder = found
@@ -113,6 +116,14 @@ class StepForm(EditorForm):
         group = {"group": str(self.holder["id"])} if "id" in self.holder else {}
         fresh = {} if self.name else {"id": changes.free_id(self.base.spec, "group" if self.is_group else "step")}
         return fresh | fields | group
+
+    def reshape(self) -> None:
+        """With another tool, the saved arguments that it doesn't take are left out. Whatever was typed stays."""
+        tool, saved = self.tools.get(str(self.value.get("tool"))), self.step.get("args") or {}
+        if tool and self.value["tool"] != self.root.value.get("tool"):
+            taken, args = tool.parameters.get("properties", {}), saved | self.value.get("args", {})
+            self.value["args"] = {name: arg for name, arg in args.items() if name in taken or arg != saved.get(name)}
+        super().reshape()
 
     @property
     def tool(self) -> ToolSpec | None:
@@ -132,9 +143,13 @@ class StepForm(EditorForm):
     def schema(self, value: Data) -> Schema:
         others = changes.visible_from(self.outside, value.get("group"))
         groups = [str(step["id"]) for step, _ in self.outside if step.get("steps") is not None]
+        implied: list[str] = []
+        with suppress(BadReference):
+            used = set(roots([value.get(name) for name in ("args", "when", "for_each")]))
+            implied = [name for name in others if name in used]
         if self.is_group:
-            return step_schema(None, None, others, groups, () if self.name else others)
-        return step_schema(self.tools, self.tools.get(str(value.get("tool"))), others, groups)
+            return step_schema(None, None, others, implied, groups, () if self.name else others)
+        return step_schema(self.tools, self.tools.get(str(value.get("tool"))), others, implied, groups)
 
     def edit(self) -> Edit:
         fields = {name: value for name, value in self.value.items() if name not in ("group", "members")}
@@ -164,7 +179,7 @@ class StepForm(EditorForm):
         return problem.step == self.new_id
 
     def _add(self, fields: Data, spec: Data) -> None:
-        step = deepcopy(fields) | {"id": self._unused_id(spec)}
+        step: Data = deepcopy(fields) | {"id": self._unused_id(spec)}
         for name in self.value.get("members", ()):
             member, holder = self._find(spec, str(name))
             changes.take_out(member, holder)

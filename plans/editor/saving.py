@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from plans.access import Actor
 from plans.editor.changes import Data
-from plans.errors import Conflict, Invalid, NotFound
+from plans.errors import Conflict, Invalid
 from plans.format.diff import Clash, merge, same
 from plans.format.problems import Problem
 from plans.models import Plan, PlanVersion, Role
-from plans.review import edit_plan, problems_of
+from plans.review import edit_plan, problems_of, version_of
 
 
 class EditsClash(Conflict):
@@ -45,7 +45,7 @@ def save_edit(
     `overrule` is the number of a version whose clashing changes the author has seen and chosen to replace.
     """
     by.require(Role.AUTHOR, plan.namespace_id)
-    current = current_of(plan)
+    current = version_of(plan)
     spec, clashes = edit.onto(current)
     if clashes and overrule != str(current.number):
         raise EditsClash(current, clashes)
@@ -65,16 +65,3 @@ def adopt_version(plan: Plan, version: PlanVersion, seen: int, *, by: Actor) -> 
 def new_among(problems: list[Problem], current: PlanVersion) -> list[Problem]:
     known = {(error["message"], error.get("step"), error.get("field")) for error in current.errors}
     return [problem for problem in problems if (problem.message, problem.step, problem.field) not in known]
-
-
-def current_of(plan: Plan) -> PlanVersion:
-    if plan.current is None:
-        raise Conflict("This plan has no steps yet.")
-    return plan.current
-
-
-def version_of(plan: Plan, number: object) -> PlanVersion:
-    wanted = str(number)
-    if wanted.isdecimal() and len(wanted) < 10 and (found := plan.versions.filter(number=int(wanted)).first()):
-        return found
-    raise NotFound(f"This plan has no version {wanted[:20]}.")

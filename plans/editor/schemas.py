@@ -1,6 +1,7 @@
 """What the editor's forms ask for, as JSON Schema. Keywords that start with `x-` tell `Field` how to show it."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import shorten
 from typing import Any
 
 from plans.editor.shapes import Schema
@@ -34,18 +35,28 @@ def _form(shape: type[PlanSpec | StepSpec], properties: Schema, *required: str) 
     return {"properties": properties, "required": list(required), "x-open": True}
 
 
+def _summary(tool: ToolSpec) -> str:
+    sentence = shorten(tool.description.replace("`", "").partition(". ")[0], 64, placeholder="…")
+    return f"{tool.name} – {sentence.rstrip('.')}" if sentence else tool.name
+
+
 def step_schema(
     tools: Mapping[str, ToolSpec] | None,
     tool: ToolSpec | None,
     others: Sequence[str],
+    implied: Sequence[str],
     groups: Sequence[str],
     members: Sequence[str] = (),
 ) -> Schema:
-    """A step's form, or without `tools` a group's. `members` are the steps that a new group may take in."""
+    """A step's form, or without `tools` a group's.
+
+    Of the `others` it refers to those `implied`. `members` are the steps that a new group may take in.
+    """
+    also = "It also waits for each step that it refers to" + (f": {', '.join(implied[:12])}." if implied else ".")
     asked = {
-        "id": _control("Id", "Other steps call it this. A new id is carried into them.", type="string", control="line"),
+        "id": _control("Id", "References follow a rename.", type="string", control="line"),
         "description": _control("Description", "What it does, for the reviewer.", type="string", control="line"),
-        "needs": _control("Waits for", "It also waits for each step that it refers to.", enum=others, control="set"),
+        "needs": _control("Waits for", also, enum=others, control="set"),
         "trigger": _choice(
             "Runs", {"success": "if they succeed", "failure": "if one of them fails", "always": "however they end"}
         ),
@@ -76,7 +87,7 @@ def step_schema(
     else:
         parameters = tool.parameters if tool else {"additionalProperties": False}
         asked |= {
-            "tool": _choice("Tool", {name: name for name in sorted(tools)}, reshapes=True),
+            "tool": _choice("Tool", {name: _summary(tools[name]) for name in sorted(tools)}, reshapes=True),
             "args": parameters | _control("Arguments", references=True, open=True, type="object") | {"$id": ""},
             "retries": _control("Extra attempts", type="integer"),
             "timeout": _control("Seconds for each attempt", type="number", default=tool and tool.timeout),

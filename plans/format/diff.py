@@ -10,7 +10,7 @@ from typing import Any, Literal
 Spec = Mapping[str, Any]
 #: Stands for a field that isn't there, which is not the same as one that is null.
 ABSENT: Any = type("Absent", (), {"__repr__": lambda self: "ABSENT"})()
-_CONTEXT = 2
+_CONTEXT, _LINE = 2, 72
 #: Aligning is quadratic at worst, so longer values are shown as replaced whole.
 _MOST_ALIGNED_LINES = 1_000
 
@@ -27,8 +27,19 @@ def shown(value: Any, *, quoted: bool = False) -> str:
         return ""
     if isinstance(value, str) and value.strip() and not quoted:
         return value
-    short = json.dumps(value, ensure_ascii=False)
-    return short if len(short) <= 80 else json.dumps(value, ensure_ascii=False, indent=2)
+    return _folded(value, "")
+
+
+def _folded(value: Any, indent: str) -> str:
+    """JSON in which whatever fits on a line stays on one."""
+    short, inner = json.dumps(value, ensure_ascii=False), f"{indent}  "
+    if len(short) <= _LINE or not isinstance(value, dict | list):
+        return short
+    if isinstance(value, list):
+        parts = [_folded(each, inner) for each in value]
+    else:
+        parts = [f"{json.dumps(key, ensure_ascii=False)}: {_folded(each, inner)}" for key, each in value.items()]
+    return f"{short[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{indent}{short[-1]}"
 
 
 @dataclass(frozen=True)
@@ -180,10 +191,7 @@ def merge(base: Spec, mine: Spec, theirs: Spec) -> Merge:
         # Two new steps that happen to share an id are not two edits of one step.
         if isinstance(mine, dict) and isinstance(theirs, dict) and (path or base is not ABSENT):
             base = base if isinstance(base, dict) else {}
-            merged = {
-                name: value(*(side.get(name, ABSENT) for side in (base, mine, theirs)), step, (*path, name))
-                for name in theirs | mine
-            }
+            merged = {name: value(*_sides(name, base, mine, theirs), step, (*path, name)) for name in theirs | mine}
             return {name: each for name, each in merged.items() if each is not ABSENT}
         if path == ("steps",) and isinstance(mine, list) and isinstance(theirs, list):
             return steps(*(_by_id(_steps(side)) for side in (base, mine, theirs)))
@@ -193,7 +201,11 @@ def merge(base: Spec, mine: Spec, theirs: Spec) -> Merge:
     def steps(base: dict[Any, Any], mine: dict[Any, Any], theirs: dict[Any, Any]) -> list[Any]:
         i_reordered = [key for key in base if key in mine] != [key for key in mine if key in base]
         order = _interleaved(list(mine), list(theirs)) if i_reordered else _interleaved(list(theirs), list(mine))
-        merged = (value(*(side.get(key, ABSENT) for side in (base, mine, theirs)), key[0], ()) for key in order)
+        merged = (value(*_sides(key, base, mine, theirs), key[0], ()) for key in order)
         return [step for step in merged if step is not ABSENT]
 
     return Merge(value(dict(base), dict(mine), dict(theirs), None, ()), clashes)
+
+
+def _sides(key: Any, base: dict[Any, Any], mine: dict[Any, Any], theirs: dict[Any, Any]) -> tuple[Any, Any, Any]:
+    return base.get(key, ABSENT), mine.get(key, ABSENT), theirs.get(key, ABSENT)

@@ -1,7 +1,7 @@
 """Where a plan's steps stand in a drawing: in layers from top to bottom, with a group as a box around its own."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import ceil, sqrt
@@ -53,15 +53,19 @@ class Line:
     points: list[Point] = field(default_factory=list)
 
 
-def layout(graph: Graph) -> Box:
-    """The whole drawing. A draft with a cycle gets one too, without the line that closes it."""
-    return _level(Box(), graph.spec.steps, graph, 0)
+def layout(graph: Graph, only: Collection[str] | None = None) -> Box:
+    """A drawing of every step, or of `only` some with the groups around them.
+
+    A draft with a cycle gets one too, without the line that closes it.
+    """
+    kept = graph.steps if only is None else {*only, *(group.id for name in only for group in graph.ancestors(name))}
+    return _level(Box(), graph.spec.steps, graph, kept, 0)
 
 
-def _level(outer: Box, steps: Sequence[StepSpec], graph: Graph, top: float) -> Box:
-    by_id = {step.id: step for step in steps}
+def _level(outer: Box, steps: Sequence[StepSpec], graph: Graph, kept: Container[str], top: float) -> Box:
+    by_id = {step.id: step for step in steps if step.id in kept}
     needs = _direct_needs(by_id, graph)
-    box_of = _boxes(by_id, needs, graph)
+    box_of = _boxes(by_id, needs, graph, kept)
     outer.boxes = list(dict.fromkeys(box_of[name] for name in needs))
     pairs = dict.fromkeys((box_of[need], box_of[name]) for name in needs for need in needs[name])
     outer.lines = [Line(*pair) for pair in pairs]
@@ -115,7 +119,9 @@ def _direct_needs(steps: dict[str, StepSpec], graph: Graph) -> dict[str, list[st
     return direct
 
 
-def _boxes(steps: dict[str, StepSpec], needs: dict[str, list[str]], graph: Graph) -> dict[str, Box]:
+def _boxes(
+    steps: dict[str, StepSpec], needs: dict[str, list[str]], graph: Graph, kept: Container[str]
+) -> dict[str, Box]:
     dependants: dict[str, list[str]] = {name: [] for name in needs}
     for name in needs:
         for need in needs[name]:
@@ -123,7 +129,7 @@ def _boxes(steps: dict[str, StepSpec], needs: dict[str, list[str]], graph: Graph
     box_of: dict[str, Box] = {}
     alike: dict[object, list[Box]] = {}
     for name, step in steps.items():
-        box_of[name] = _level(Box(step), step.steps, graph, HEIGHT - PADDING) if step.steps else Box(step)
+        box_of[name] = _level(Box(step), step.steps, graph, kept, HEIGHT - PADDING) if step.steps else Box(step)
         if not step.steps:
             alike.setdefault((frozenset(needs[name]), tuple(dependants[name]), step.trigger), []).append(box_of[name])
     for boxes in (boxes for boxes in alike.values() if len(boxes) > _BUNDLE):

@@ -33,14 +33,19 @@ def plan_graph(
     critical: Sequence[str] | None = None,
     invalid: Sequence[str] | None = None,
     anchor: str = "#step-",
+    only: Sequence[str] | None = None,
+    current: str = "",
 ) -> dict[str, Any]:
     """Draw a plan. Each step links to `#step-ID`; to show a change, a script only sets a node's `data-status`.
 
     With `statuses` (by step id) it is a run, and a step that isn't named there is pending.
+    `only` names the steps to draw of a long plan, and `current` one to pick out.
     """
     path = list(critical or ()) if len(critical or ()) > 1 else []
-    drawing = _Drawing(statuses, footprint or {}, set(path), set(pairwise(path)), set(invalid or ()), escape(anchor))
-    whole = layout(graph)
+    drawing = _Drawing(
+        statuses, footprint or {}, set(path), set(pairwise(path)), set(invalid or ()), escape(anchor), current
+    )
+    whole = layout(graph, only)
     body = "".join(drawing.inside(whole))
     legend = [(name, label) for name, label in _MARKS.items() if f'"#pg-{name}"' in body]
     return {
@@ -49,7 +54,9 @@ def plan_graph(
         "body": mark_safe(body),
         "legend": legend,
         "critical": bool(path),
+        "fallback": "pg-fallback" in body,
         "count": len(graph.steps),
+        "drawn": len(graph.steps if only is None else only),
     }
 
 
@@ -63,6 +70,7 @@ class _Drawing:
     critical_lines: set[tuple[str, str]]
     invalid: set[str]
     anchor: str
+    current: str
 
     def inside(self, outer: Box) -> Iterator[str]:
         yield from map(self.line, outer.lines)
@@ -106,6 +114,7 @@ class _Drawing:
         label = escape(", ".join([step.id, kind, *(_MARKS[name] for name in marks)]))
         status = "planned" if self.statuses is None else escape(str(self.statuses.get(step.id, "pending")))
         classes = "pg-node" + " pg-critical" * (step.id in self.critical) + " pg-invalid" * bool(has["error"])
+        classes += " pg-current" * (step.id == self.current)
         left = 12 if self.statuses is None else 36
         icon = "" if self.statuses is None else f'<use class="pg-status" href="#pg-{status}" x="12" y="18"/>'
         spoken = label if self.statuses is None else f"{label}: {status}"

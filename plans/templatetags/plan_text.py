@@ -2,24 +2,24 @@
 
 import re
 from collections import Counter
+from itertools import groupby, pairwise, takewhile
 from typing import Any
 
 from django import template
 from django.template.defaultfilters import pluralize
-from django.utils.html import escape, format_html
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from plans.editor.shapes import shapes
-from plans.format.diff import shown
-from plans.format.previews import storable
+from plans.format.diff import Change, shown
 from plans.format.tooling import ANY, Effect, Reach, ToolSpec
-from plans.templatetags.ui import icon
+from plans.templatetags.ui import icon, visible
 
 register = template.Library()
 
 _REFERENCE = re.compile(r"\{\{[^{}]{1,300}\}\}")
-#: Characters that don't show, or that reorder those around them, would let a value read as something that it isn't.
-_HIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
+_WORD = re.compile(r"\w+|\W")
+_TAGS = {"added": "ins", "removed": "del"}
 _EFFECTS = {
     Effect.READ: ("neutral", "eye", "Reads"),
     Effect.IDEMPOTENT: ("warn", "edit", "Writes, safe to repeat"),
@@ -32,10 +32,37 @@ _REACH = {"host": "globe", "database": "database", "file": "file", "secret": "ke
 @register.filter
 def written(value: Any) -> SafeString:
     """A value as the plan has it, in full, with its references picked out."""
-    text = storable(_HIDDEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", shown(value)))
+    text = visible(shown(value))
     marked = mark_safe(_REFERENCE.sub(lambda found: f'<span class="reference">{found[0]}</span>', escape(text)))
     long = "\n" in text or len(text) > 240
     return format_html('<pre tabindex="0">\n{}</pre>' if long else '<span class="mono wrap">{}</span>', marked)
+
+
+@register.filter
+def changed_lines(change: Change) -> SafeString:
+    """A change line by line. Where lines are replaced one for one, the words that differ are marked."""
+    runs = [(kind, [visible(text) for _, text in run]) for kind, run in groupby(change.lines, lambda line: line[0])]
+    for (kind, old), (following, new) in pairwise(runs):
+        if (kind, following) == ("removed", "added") and len(old) == len(new):
+            for at, (before, after) in enumerate(zip(old, new, strict=True)):
+                old[at], new[at] = _marked(before, after)
+    lines = ((_TAGS.get(kind, "span"), text) for kind, texts in runs for text in texts)
+    return format_html_join("", "<{0}>{1}</{0}>", lines)
+
+
+def _marked(before: str, after: str) -> tuple[str, str]:
+    """Each line with a mark on what lies between the words that both begin and end with."""
+
+    def shared(one: list[str], other: list[str]) -> int:
+        return sum(len(word) for word, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
+
+    head = shared(_WORD.findall(before), _WORD.findall(after))
+    tail = shared(_WORD.findall(before[head:])[::-1], _WORD.findall(after[head:])[::-1])
+
+    def mark(line: str) -> str:
+        return format_html("{}<mark>{}</mark>{}", line[:head], line[head : (end := len(line) - tail)], line[end:])
+
+    return (mark(before), mark(after)) if head or tail else (before, after)
 
 
 @register.filter

@@ -56,7 +56,7 @@ _LOOKS = {
     "review": ("warn", "eye"),
 }
 #: Characters that hide or reorder text, with which a value could look like another to its approver.
-_UNSEEN = re.compile("[\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]")
+_UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
 # A remote image would tell its host who looked, and carry off whatever a model was talked into putting in its URL.
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
 
@@ -104,9 +104,15 @@ def text(data: Any, room: int | None = None) -> str:
 
 
 @register.filter
+def visible(words: str) -> str:
+    """Text with its unseen characters spelled out."""
+    return storable(_UNSEEN.sub(lambda found: ascii(found[0])[1:-1], words))
+
+
+@register.filter
 def value(data: Any, room: int | None = None) -> SafeString:
     """Any value from a plan or a tool: inline if it is short, else in a box that scrolls."""
-    shown = _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text(data, room)) or '""'
+    shown = visible(text(data, room)) or '""'
     short = len(shown) <= 80 and "\n" not in shown
     return format_html('<code class="wrap">{}</code>' if short else '<pre tabindex="0">\n{}</pre>', shown)
 

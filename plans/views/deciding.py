@@ -15,7 +15,7 @@ from plans.optimising import optimise_plan
 from plans.planning.drafting import answer_question, redraft_plan, revise_plan
 from plans.review import approve_plan, comment_on_plan, duplicate_plan, reject_plan
 from plans.templating import save_as_template
-from plans.views.kit import PageRequest, View, action, go
+from plans.views.kit import PageRequest, View, go, page
 from plans.views.plan_frame import find_plan, seen_version
 from plans.views.review import review_page
 
@@ -26,12 +26,14 @@ def review_form(act: Callable[[PageRequest, Plan], str | None]) -> View:
     @wraps(act)
     def view(request: PageRequest, id: str) -> HttpResponse:
         plan = find_plan(request, id)
+        if request.method != "POST":  # A refusal is shown at the form's address, which may then be opened again.
+            return go(request, f"{plan.get_absolute_url()}?{request.GET.urlencode()}".removesuffix("?"))
         try:
             return go(request, act(request, plan) or plan.get_absolute_url())
         except (Invalid, Conflict) as refusal:
             return review_page(request, find_plan(request, id), refusal)
 
-    return action(view)
+    return page(view)
 
 
 def approve_as_sent(request: PageRequest, plan: Plan) -> Plan:

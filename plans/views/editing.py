@@ -5,9 +5,10 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 
 from plans.editor.forms import EditorForm, PlanForm, StepForm
-from plans.editor.saving import Edit, EditsClash, NewProblems, current_of, new_among, save_edit
+from plans.editor.saving import Edit, EditsClash, NewProblems, new_among, save_edit
 from plans.editor.suggestions import suggestions
 from plans.errors import Conflict, Invalid
 from plans.format.export import to_yaml
@@ -15,10 +16,12 @@ from plans.format.problems import FormatError, Problem
 from plans.importers import read_source
 from plans.models import Plan, PlanVersion, Role
 from plans.outline import drawable
-from plans.review import problems_of
+from plans.review import problems_of, version_of
 from plans.tools.registry import tools_for
 from plans.views.kit import PageRequest, action, go, page
 from plans.views.plan_frame import find_plan, form_version, frame
+
+STEPS_NEARBY = 60
 
 
 @page
@@ -77,9 +80,9 @@ def _form_page(request: PageRequest, plan: Plan, form: EditorForm, template: str
     if request.method != "POST":
         form.show(form.initial())
     else:
-        value = form.read(request.POST)
+        form.read(request.POST)
         if do not in ("save", "force", "check") and not form.root.faults:
-            form.show(value)  # A control was added, removed or given another shape.
+            form.reshape()
         elif do in ("save", "force") and not form.root.faults:
             try:
                 saved = _save(request, plan, form.edit())
@@ -94,7 +97,16 @@ def _form_page(request: PageRequest, plan: Plan, form: EditorForm, template: str
                 return _faults(form.root.faults, form.elsewhere)
             status = 400
     context |= {"elsewhere": form.elsewhere, "suggestions": suggestions(form, tools_for(plan.namespace))}
-    return render(request, template, context | {"graph": None if request.htmx else drawable(form.base)}, status=status)
+    return render(request, template, context | ({} if request.htmx else _surroundings(form)), status=status)
+
+
+def _surroundings(form: EditorForm) -> dict[str, Any]:
+    """The graph beside a form: of a long plan, only the steps listed near the one being edited."""
+    if (graph := drawable(form.base)) is None:
+        return {}
+    names, name = list(graph.steps), form.name if isinstance(form, StepForm) else ""
+    first = max(0, names.index(name) - STEPS_NEARBY // 2) if name and len(names) > STEPS_NEARBY else 0
+    return {"graph": graph, "nearby": names[first : first + STEPS_NEARBY], "current": name}
 
 
 def _problems(plan: Plan, form: EditorForm) -> list[Problem]:
@@ -108,7 +120,8 @@ def _problems(plan: Plan, form: EditorForm) -> list[Problem]:
 
 
 def _faults(faults: dict[str, list[str]], elsewhere: list[Problem]) -> JsonResponse:
-    return JsonResponse({"faults": faults, "elsewhere": [str(problem) for problem in elsewhere]})
+    listed = render_to_string("plans/_problems.html", {"problems": elsewhere})
+    return JsonResponse({"faults": faults, "elsewhere": listed.strip()})
 
 
 def _opened(request: PageRequest, id: str) -> tuple[Plan, PlanVersion]:
@@ -134,6 +147,6 @@ def _saved(
     if saved is None:
         messages.success(request, "Nothing was changed.")
     else:
-        merged = "" if current_of(plan).pk == base.pk else f", with the changes made since version {base.number}"
+        merged = "" if version_of(plan).pk == base.pk else f", with the changes made since version {base.number}"
         messages.success(request, f"Saved version {saved.number}{merged}.")
     return go(request, f"{plan.get_absolute_url()}?at={name}" if name else plan.get_absolute_url())

@@ -25,10 +25,9 @@ from plans.views.plan_frame import find_plan
 @page
 def new_plan(request: PageRequest) -> HttpResponse:
     request.actor.require(Role.AUTHOR, request.namespace.pk)
-    sent = request.POST if request.method == "POST" else request.GET
+    sent = (request.POST if request.method == "POST" else request.GET).copy()
     if "like" in sent:  # Another try at a goal that the model couldn't draft.
         earlier = find_plan(request, sent.get("like", ""))
-        sent = sent.copy()
         sent.update({"goal": earlier.goal, "context": earlier.context})
     from_file = "source" in sent or "file" in request.FILES or sent.get("from") == "file"
     context: dict[str, Any] = {"sent": sent, "from_file": from_file, "source": sent.get("source", "")}

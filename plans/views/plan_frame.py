@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from plans.editor.saving import current_of, version_of
 from plans.errors import Forbidden
 from plans.llm.client import configured
 from plans.models import Plan, PlanVersion
-from plans.review import authors_of
+from plans.review import authors_of, version_of
 from plans.views.kit import PageRequest, find
+
+STEPS_A_PAGE = 100
 
 
 def find_plan(request: PageRequest, id: str) -> Plan:
@@ -41,10 +42,14 @@ def why_not_approve(request: PageRequest, plan: Plan) -> str:
 
 def form_version(request: PageRequest, plan: Plan) -> PlanVersion:
     """The version that a form is about: the current one, or the one that it was opened on."""
-    return version_of(plan, request.POST.get("version")) if request.method == "POST" else current_of(plan)
+    return version_of(plan, seen_version(request) if request.method == "POST" else None)
 
 
 def seen_version(request: PageRequest) -> int:
-    """The version that the page showed when its form was sent. One that can't be read matches none."""
-    sent = request.POST.get("version", "")
+    """The version that the page showed when its form was sent."""
+    return version_number(request.POST.get("version", ""))
+
+
+def version_number(sent: str) -> int:
+    """One that can't be read matches no version."""
     return int(sent) if sent.isdecimal() and len(sent) < 10 else -1

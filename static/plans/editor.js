@@ -1,4 +1,5 @@
 // Forms made from a schema: errors in place as one types, and redrawing when a control changes shape.
+import "./lines.js";
 import "./picker.js";
 
 const PAUSE = 350;
@@ -27,19 +28,31 @@ async function check(form) {
     if (slot.textContent !== text) slot.textContent = text;
     document.getElementById(name)?.setAttribute("aria-invalid", Boolean(text));
   }
-  const items = found.elsewhere.map((text) => Object.assign(document.createElement("li"), { textContent: text }));
-  document.getElementById("elsewhere").replaceChildren(...items);
+  document.getElementById("elsewhere").innerHTML = found.elsewhere; // From a template, which escapes what was typed.
+}
+
+function filterTicks(search) {
+  const wanted = search.value.trim().toLowerCase();
+  for (const tick of search.nextElementSibling.children) {
+    tick.hidden = !tick.control.checked && !tick.control.value.toLowerCase().includes(wanted);
+  }
 }
 
 document.addEventListener("input", ({ target }) => {
+  if (target.matches("[data-filters]")) return filterTicks(target);
   if (!target.form?.matches("[data-checks]")) return;
   unsaved = true;
   stopChecking();
   timer = setTimeout(check, PAUSE, target.form);
 });
 
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("[data-filters]")) event.preventDefault(); // It would save.
+});
+
+// A click, as htmx sends the value only of a button that was clicked, and without it the form would be saved.
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-reshapes]")) target.form.requestSubmit(target.form.querySelector("[value=reshape]"));
+  if (target.matches("[data-reshapes]")) target.form.querySelector("[value=reshape]").click();
 });
 
 document.addEventListener(

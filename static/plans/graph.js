@@ -68,7 +68,13 @@ function prepare(figure) {
     chosen = false;
     expand.textContent = document.fullscreenElement ? "Close" : "Expand";
   });
-  const fit = () => chosen || zoom(svg, Math.max(READABLE, fitting(svg)));
+  const fit = () => {
+    if (chosen) return;
+    zoom(svg, Math.max(READABLE, fitting(svg)));
+    const node = svg.querySelector(".pg-current")?.getBoundingClientRect();
+    const view = svg.parentElement.getBoundingClientRect();
+    if (node) svg.parentElement.scrollBy(node.x - view.x - (view.width - node.width) / 2, node.y - view.y - view.height / 2);
+  };
   new ResizeObserver(() => requestAnimationFrame(fit)).observe(figure);
   new MutationObserver((changes) => changes.forEach(showStatus)).observe(svg, {
     subtree: true,

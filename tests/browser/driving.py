@@ -51,6 +51,10 @@ def window(browser, server, name, **options):
     return context.new_page()
 
 
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
 def violations(page, **options):
     """What axe finds serious or critical on the page as it stands."""
     # Preloading copies imported style sheets into inline ones, which the content security policy refuses.

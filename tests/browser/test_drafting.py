@@ -6,7 +6,7 @@ from threading import Event
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import PASSWORD, add_people, violations
+from tests.browser.driving import PASSWORD, add_people, press, violations
 from tests.conftest import SHARED
 from tests.fakes.model import Reply
 from tests.live import Server
@@ -26,10 +26,6 @@ def bare(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("bare")) as server:
         add_people(server)
         yield server
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def ask(page, goal):

@@ -93,6 +93,13 @@ def test_a_step_is_added_by_choosing_a_tool_and_filling_in_its_form(plan, ada, e
     }
 
 
+def test_another_tool_drops_the_saved_arguments_that_it_cannot_take_but_nothing_typed(ada, edit):
+    other = edit("steps/b/", "reshape", tool='"read_file"')
+    assert other.context["form"].root.value["args"] == {}
+    back = submit(ada, other, "reshape", tool='"calculate"', args__path="typed.txt")
+    assert back.context["form"].root.value["args"] == SPEC["steps"][1]["args"] | {"path": "typed.txt"}
+
+
 def test_steps_move_into_a_group_and_out_again(plan, edit):
     assert edit("add/?as_group", id="loop", members=["c"], for_each="{{ a.list }}").status_code == 302
     assert [step["id"] for step in saved(plan)["steps"]] == ["a", "b", "loop"]
@@ -150,7 +157,7 @@ def test_yaml_errors_name_the_line_and_a_stale_yaml_edit_merges(plan, ada, edit)
     text = values(page.content)["yaml"][0]
     refused = submit(ada, page, yaml=text + "max_cost: [\r\n")
     assert refused.status_code == 400
-    assert "line " in words(refused)
+    assert "Line " in words(refused)
     assert values(refused.content)["yaml"] == [text + "max_cost: [\r\n"]
     edit("steps/b/", retries="1")
     submit(ada, refused, yaml=text + "max_cost: 2\r\n")

@@ -6,7 +6,7 @@ from lxml import html
 from plans.importing import import_plan
 from plans.models import Event, Namespace, Plan, PlanTemplate
 from plans.review import Origin, add_version, create_plan, edit_plan, make_current
-from plans.views.review import STEPS_A_PAGE
+from plans.views.plan_frame import STEPS_A_PAGE
 from tests.forms import signed_in, words
 
 SPEC = {
@@ -56,11 +56,11 @@ def fresh(plan):
 
 def test_the_summary_says_what_is_written_reached_gated_and_replanned(plan, bob):
     text = words(bob.get(plan.get_absolute_url()))
-    assert "Writes 1 steppost http_request untrusted data" in text
-    assert "2 hosts hostchat.example hostnews.example" in text
+    assert "Writes 1 step post → chat.example http_request, with untrusted data" in text
+    assert "2 hosts host chat.example host news.example" in text
     assert "Gates 1 approval post" in text
     assert "body{{ news }} Untrusted" in text
-    assert "the model may replan up to 3 times. A replan goes on unasked only if" in text
+    assert "the model may replan up to 3 times. New steps wait for approval if" in text
 
 
 def test_the_estimate_is_shown_and_its_worst_case_offered_as_the_cap(plan, bob, model):
@@ -132,7 +132,7 @@ def test_markup_in_a_plan_stays_text_and_hidden_characters_show(namespace, appro
     bob.post(f"/plans/{plan.pk}/comment/", {"text": f"{markup} ![x](http://127.0.0.1:9/x)", "step": "a"})
     for path in ("", "versions/", "yaml/", "steps/a/", "edit/"):
         assert not html.fromstring(bob.get(f"/plans/{plan.pk}/{path}").content).xpath("//main//img")
-    assert "⟨U+202E⟩" in words(bob.get(plan.get_absolute_url()))
+    assert all(r"\u202e" in words(bob.get(f"/plans/{plan.pk}/{path}")) for path in ("", "versions/"))
 
 
 @pytest.mark.parametrize(
@@ -176,6 +176,27 @@ def test_any_two_versions_compare_and_a_replanned_one_becomes_the_next_draft(pla
     assert bob.get(f"/plans/{plan.pk}/versions/?to=x").status_code == 404
 
 
+def test_a_second_review_says_what_changed_and_how_much_further_it_goes(plan, bob, approver):
+    bob.post(f"/plans/{plan.pk}/approve/", {"version": 1})
+    news, post = SPEC["steps"]
+    edit_plan(plan, 1, SPEC | {"steps": [news | {"retries": 1}, post]}, by=approver)
+    text = words(bob.get(plan.get_absolute_url()))
+    assert (text.count("Changed"), "goes further" in text) == (1, False)
+
+    moved = post | {"args": {"url": "https://other.example/hook", "method": "POST", "body": "Hello"}}
+    edit_plan(plan, 2, SPEC | {"steps": [news, moved]}, by=approver)
+    for path in ("", "versions/?from=1"):
+        page = bob.get(f"/plans/{plan.pk}/{path}")
+        assert "further than version 1 Also reachesthe host other.example" in words(page)
+        assert "New or redirected writespostNo longer gatedpost" in words(page)
+    assert "<ins>https://<mark>other</mark>.example/hook</ins>" in page.text
+
+
+def test_the_address_of_a_refused_form_leads_back_to_the_plan_and_decides_nothing(plan, bob):
+    assert bob.get(f"/plans/{plan.pk}/approve/?version=1").url.startswith(plan.get_absolute_url() + "?")
+    assert fresh(plan).status == "draft"
+
+
 def test_optimise_is_offered_when_it_helps_and_shows_what_it_changed(namespace, approver, bob):
     plan = create_plan(namespace, {"goal": "Two", "steps": [value("a"), value("b", needs=["a"])]}, by=approver)
     assert "b could start sooner" in words(bob.get(plan.get_absolute_url()))
@@ -212,5 +233,8 @@ def test_a_long_plan_is_paged_with_no_more_queries_and_a_node_leads_to_its_page(
     long = create_plan(namespace, {"goal": "Long", "steps": [value(f"s{n}") for n in range(250)]}, by=approver)
     with django_assert_max_num_queries(25):
         page = bob.get(long.get_absolute_url())
-    assert (page.text.count('class="step '), page.text.count("data-step=")) == (STEPS_A_PAGE, 250)
+    assert (page.text.count('class="step '), page.text.count("data-step=")) == (STEPS_A_PAGE, STEPS_A_PAGE)
+    assert bob.get(f"/plans/{long.pk}/?whole=1").text.count("data-step=") == 250
+    assert bob.get(f"/plans/{long.pk}/versions/?page=3").text.count("diff-added") == 1 + 50
+    assert 'pg-current" href="/plans/' in bob.get(f"/plans/{long.pk}/steps/s249/").text
     assert bob.get(f"/plans/{long.pk}/?at=s249").url == f"/plans/{long.pk}/?page=3#step-s249"

@@ -12,6 +12,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from plans.editor.shapes import shapes
 from plans.format.diff import Change, shown
+from plans.format.problems import Problem
 from plans.format.tooling import ANY, Effect, Reach, ToolSpec
 from plans.templatetags.ui import icon, visible
 
@@ -63,6 +64,11 @@ def _marked(before: str, after: str) -> tuple[str, str]:
         return format_html("{}<mark>{}</mark>{}", line[:head], line[head : (end := len(line) - tail)], line[end:])
 
     return (mark(before), mark(after)) if head or tail else (before, after)
+
+
+@register.filter
+def after_line(problem: Problem) -> str:
+    return str(problem).removeprefix(f"line {problem.line}")
 
 
 @register.filter

@@ -46,7 +46,7 @@ def test_a_broken_upload_names_its_line_and_comes_back_in_the_box(bob):
     file = SimpleUploadedFile("plan.yaml", b"\xef\xbb\xbfgoal: Mine\r\nsteps:\r\n- id: a\r\n  tool: calculat\r\n")
     refused = bob.post("/plans/new/", {"source": "", "file": file})
     assert refused.status_code == 400
-    assert "Line 4 a, tool: There is no tool calculat. Did you mean calculate" in words(refused)
+    assert "Line 4, step a, tool: There is no tool calculat. Did you mean calculate" in words(refused)
     assert refused.context["source"] == "goal: Mine\nsteps:\n- id: a\n  tool: calculat\n"
     assert not Plan.objects.exists()
 

@@ -68,7 +68,7 @@ class ContractSchema(AutoSchema):
         reply = get_type_hints(self.handler.__wrapped__)["return"]
         success: dict[str, Any] = {"description": "Done."}
         if reply in (HttpResponse, FileResponse):
-            success["content"] = {"*/*": {"schema": {"type": "string", "format": "binary"}}}
+            success["content"] = {"*/*": {"schema": {"description": "A file."}}}
         elif reply is not type(None):
             success["content"] = self._content(reply)
         refusal = self._content(RefusalData)

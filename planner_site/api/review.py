@@ -78,7 +78,7 @@ class Export(Query):
 
 
 class Resembling(OneNamespace):
-    goal = fields.CharField(max_length=4000)
+    goal = fields.CharField(max_length=1000)  # Encoded, more could pass the 16 kB that Daphne allows a request's head.
 
 
 class TrailFilter(InNamespace):

@@ -1,9 +1,11 @@
 """Calling the API and the MCP server in this process, as a token's owner."""
 
 import json
+from contextlib import contextmanager
 
 import httpx2
 from asgiref.sync import async_to_sync
+from django.db import transaction
 from django.test import Client
 
 from planner_site.mcp.http import with_mcp
@@ -13,6 +15,14 @@ from plans.tokens import create_token
 ECHO = {"id": "echo", "tool": "probe", "args": {"name": "echo"}}
 GATED = {"id": "send", "tool": "post", "args": {"name": "send", "value": "{{ echo }}"}, "approval": True}
 BROKEN = {"id": "broken", "tool": "probe", "args": {"name": "broken", "fail": 1}}
+LTP = 'S1: @RESPOND("hi")'
+
+
+@contextmanager
+def undone():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
 
 
 def spec(*steps, **fields):

@@ -1,31 +1,24 @@
-"""Every API route and MCP tool, as each role, as another namespace's admin (S7) and signed out."""
+"""Every API route, MCP tool and page, as each role, as another namespace's admin (S7) and signed out."""
 
 import json
 import re
-from contextlib import contextmanager
-from io import BytesIO
 from string import Template
 
-import pytest
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import transaction
+from django.test import Client
 from django.urls import resolve
 
-from execution.schedules import create_schedule
-from execution.webhooks import create_webhook, send_test
+import execution.urls
+import plans.urls
 from planner_site.api.urls import router
-from plans.access import Actor
-from plans.budgets import set_budget
-from plans.files import upload
-from plans.models import Membership, Namespace, Role, Token
-from plans.review import create_plan
-from tests.planner_site.callers import BROKEN, ECHO, GATED, Caller, spec
+from plans.models import Role
+from tests.planner_site.callers import LTP, spec, undone
 
 #: `decider` is an approver whose token may approve, and `keeper` is such an admin.
 ALLOWED = {role: set(Role.values[rank:]) | {"weak"} for rank, role in enumerate(Role.values)}
 ALLOWED |= {"decider": {"approver", "admin"}, "keeper": {"admin"}}
 HERE = {"namespace": "default"}
-LTP = 'S1: @RESPOND("hi")'
 #: The least role, the method, the path and the body. A 409 counts as allowed: the state is checked after the role.
 ROUTES = [
     ("viewer", "GET", "plans/?namespace=default", None),
@@ -139,45 +132,58 @@ TOOLS = [
     ("viewer", "validate_ltp", HERE | {"source": LTP}),
     ("anyone", "plan_config", {}),
 ]
+V1 = {"version": 1}
+CRON = V1 | {"cron": "0 0 1 1 *", "timezone": "UTC", "missed": "skip", "overlap": "skip"}
+#: The least role, the path, and the form to POST, if any. A page names its namespace in the query.
+PAGES = [
+    *[
+        ("viewer", f"/{tail}?namespace=default", None)
+        for tail in ["plans/", "runs/", "usage/", "usage/export/", "schedules/", "members/", "files/", "audit/"]
+    ],
+    *[
+        ("viewer", f"/{tail}?namespace=default", None)
+        for tail in ("", "templates/", "pulse/", "approvals/", "audit/export/")
+    ],
+    ("viewer", "/files/view/?namespace=default&path=a.txt", None),
+    ("author", "/files/upload/", HERE | {"files": "FILE"}),
+    ("author", "/files/delete/", HERE | {"path": "a.txt"}),
+    ("admin", "/members/", HERE | {"username": "stranger", "role": "viewer"}),
+    *[("admin", f"/members/{verb}/", HERE | {"username": "viewer", "role": "author"}) for verb in ("change", "remove")],
+    ("anyone", "/tokens/", None),
+    ("anyone", "/tokens/", {"label": "x"}),
+    ("owner", "/tokens/$token/revoke/", {}),
+    ("author", "/plans/new/", HERE | {"goal": "x"}),
+    ("viewer", "/plans/new/similar/", HERE | {"goal": "test"}),
+    *[("viewer", f"/plans/$imported/{tail}", None) for tail in ("", "progress/", "versions/", "source/", "yaml/")],
+    ("viewer", "/plans/$imported/export/yaml/", None),
+    *[("author", f"/plans/$draft/{tail}/", None) for tail in ("edit", "add", "steps/echo")],
+    *[
+        ("author", f"/plans/$plan/{verb}/", V1 | dict.fromkeys(["answer", "instruction", "text", "name"], "x"))
+        for verb in ["answer", "redraft", "revise", "comment", "optimise", "like", "duplicate", "keep", "run"]
+    ],
+    ("author", "/plans/$plan/steps/send/remove/", V1),
+    ("author", "/plans/$plan/adopt/", V1 | {"number": 1}),
+    ("author", "/plans/$plan/yaml/", V1 | {"yaml": json.dumps(spec())}),
+    *[("approver", f"/plans/$draft/{verb}/", V1) for verb in ("approve", "reject", "approve-and-run")],
+    *[("viewer", f"/runs/$run/{tail}", None) for tail in ("", "step/?key=echo", "output/?key=echo")],
+    ("viewer", "/runs/$run/file/?path=b.txt", None),
+    *[("author", f"/runs/$run/{verb}/", {}) for verb in ("pause", "resume", "cancel")],
+    *[("author", f"/runs/$failed/{verb}/", {"step": "broken"}) for verb in ("retry", "replan", "rerun")],
+    ("approver", "/runs/$failed/skip/", {"step": "broken"}),
+    ("viewer", "/approvals/?run=$run", None),
+    ("viewer", "/approvals/$approval/", None),
+    ("approver", "/approvals/$approval/", {"decision": "approve"}),
+    ("approver", "/approvals/decide/", {"decision": "deny", "chosen": "$approval"}),
+    ("author", "/schedules/new/?plan=$plan", CRON),
+    ("anyone", "/schedules/preview/", None),
+    ("viewer", "/schedules/$schedule/", None),
+    *[("author", f"/schedules/$schedule/{verb}/", CRON) for verb in ("edit", "run", "enable", "disable", "delete")],
+]
 ALLOWED |= {"anyone": ALLOWED["viewer"] | {"stranger"}, "owner": {"viewer"}}
-
-
-@pytest.fixture
-def world(caller, namespace, member, approver, approved, finish, receiver):
-    """Callers by name, and the id of one of everything in `default`."""
-    by, elsewhere = Actor(None), Namespace.objects.create(name="elsewhere")
-    people = {role: approver if role == "approver" else member(role, role) for role in Role.values}
-    callers = {role: Caller(actor) for role, actor in people.items()}
-    callers |= {"weak": Caller(people["admin"], can_approve=False), "nobody": Caller()}
-    callers["stranger"] = Caller(member("stranger", "admin", elsewhere))
-    plan, broken = approved(ECHO, GATED), approved(BROKEN)
-    things = {
-        "plan": plan,
-        "broken": broken,
-        "draft": create_plan(namespace, spec(), by=by),
-        "run": (run := finish(plan)),
-        "failed": finish(broken),
-        "approval": run.approvals.get(),
-        "budget": set_budget(by=by, namespace=namespace, max_cost=1),
-        "schedule": create_schedule(by=by, plan=plan, cron="0 0 1 1 *"),
-        "webhook": (webhook := create_webhook(namespace, receiver.url, by=by)),
-        "delivery": send_test(webhook, by=by),
-        "file": upload(namespace, "a.txt", BytesIO(b"a"), by=by),
-        "member": Membership.objects.get(user__username="viewer"),
-        "token": Token.objects.get(user__username="viewer"),
-    }
-    return callers, {name: str(each.pk) for name, each in things.items()} | {"receiver": receiver.url}
 
 
 def filled(value, ids):
     return json.loads(Template(json.dumps(value)).substitute(ids))
-
-
-@contextmanager
-def undone():
-    with transaction.atomic():
-        yield
-        transaction.set_rollback(True)
 
 
 def outcome_of(caller, method, path, body):
@@ -199,6 +205,16 @@ def tool_outcome_of(caller, name, arguments):
     return "allowed" if refusal in (200, 409) else refusal
 
 
+def page_outcome_of(browser, path, form):
+    with undone():
+        sent = form and {name: SimpleUploadedFile("b", b"b") if each == "FILE" else each for name, each in form.items()}
+        reply = browser.get(path) if form is None else browser.post(path, sent)
+    if reply.get("Location", "").startswith("/accounts/login/"):
+        return 401
+    # A form is checked after the role, so one that comes back with its errors was allowed.
+    return "allowed" if reply.status_code in (200, 204, 302, 400, 409) else reply.status_code
+
+
 def expected(least, name):
     if name in ALLOWED[least]:
         return "allowed"
@@ -215,7 +231,7 @@ def test_s7_each_route_and_tool_answers_each_caller_as_the_table_says(world, mon
         for least, tool, arguments in filled(TOOLS, ids):
             if (found := tool_outcome_of(caller, tool, arguments)) != expected(least, name):
                 wrong.append((name, tool, found))
-    assert wrong == []
+    assert not wrong, "\n".join(map(str, wrong))
 
     stranger = callers["stranger"]
     for things in "plans", "runs", "approvals", "budgets", "charges", "schedules", "webhooks", "files", "audit":
@@ -223,6 +239,24 @@ def test_s7_each_route_and_tool_answers_each_caller_as_the_table_says(world, mon
     assert [each["user"] for each in stranger.get("members/")["results"]] == ["stranger"]
     assert stranger.tool("list_plans")["plans"] == stranger.tool("plan_history")["plans"] == []
     assert stranger.tool("list_approvals")["approvals"] == []
+
+
+def test_s7_each_page_answers_each_visitor_as_the_table_says(world):
+    wrong = []
+    for name in *Role.values, "stranger", "nobody":
+        browser = Client()
+        if name != "nobody":
+            browser.force_login(User.objects.get(username=name))
+        for least, path, form in filled(PAGES, world[1]):
+            if (found := page_outcome_of(browser, path, form)) != expected(least, name):
+                wrong.append((name, path, found))
+    assert not wrong, "\n".join(map(str, wrong))
+
+
+def test_the_table_holds_every_page():
+    tried = {resolve(re.sub(r"\$\w+", "1", path.partition("?")[0])).route for _, path, _ in PAGES}
+    pages = {str(url.pattern) for url in plans.urls.urlpatterns + execution.urls.urlpatterns}
+    assert pages - tried == {"webhooks/"}  # A redirect into the admin, which has a table of its own.
 
 
 def test_the_table_holds_every_route_and_tool(caller):

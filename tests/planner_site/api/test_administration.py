@@ -12,6 +12,14 @@ def test_a_schedule_reads_a_time_without_an_offset_in_its_own_zone(caller, appro
     assert (changed["at"], len(changed["upcoming"])) == (None, 5)
     assert caller.ok("PATCH", at, {"enabled": False})["next_run_at"] is None
     assert caller.refused(400, "POST", "schedules/", {"plan": plan, "cron": "often"})[0]["field"] == "cron"
+    assert (
+        caller.get("schedules/preview/?cron=0+9+*+*+mon&timezone=America/New_York")["upcoming"] == changed["upcoming"]
+    )
+    started = caller.post(f"{at}run/")
+    assert (caller.get(f"{at}history/")["results"], caller.get(f"runs/{started['run_id']}/")["plan_id"]) == (
+        [started],
+        plan,
+    )
     caller.ok("DELETE", at)
     assert caller.get("schedules/") == {"results": [], "next": None}
 

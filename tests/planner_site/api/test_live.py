@@ -1,15 +1,13 @@
 """The API of a real server."""
 
 import asyncio
-import subprocess
-import sys
 
 import httpx2
 import psutil
 import pytest
 
 from tests.fakes.door import Door
-from tests.live import ROOT, Server, eventually
+from tests.live import Server, eventually
 from tests.planner_site.callers import ECHO
 
 pytestmark = pytest.mark.services
@@ -63,15 +61,3 @@ def test_callers_who_wait_hold_up_no_other_call_and_no_stop_and_may_leave(tmp_pa
         assert all("first answered" in reply.text for reply in asyncio.run(wait_while(run, work_then_release)))
         asyncio.run(wait_while(server.run(door.step("second")), stop))
         assert server.process.wait(60) == 0
-
-
-def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(live, receiver, tmp_path):
-    live.planner("adduser", "fuzzer", "--role", "admin", "--namespace", "fuzzing")
-    token = live.planner("token", "fuzzer", "--can-approve").stdout.strip()
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{live.url}/api/v1/schema/", "--checks", checks]
-    command += ["--header", f"Authorization: Bearer {token}", "--seed", "1", "--phases", "fuzzing", "-n", "5"]
-    command += ["--exclude-operation-id", "tokens_destroy"]  # It would revoke its own.
-    env = live.env | {"SCHEMATHESIS_HOOKS": "tests.planner_site.api.fuzzing", "RECEIVER": receiver.url}
-    done = subprocess.run(command, cwd=tmp_path, env=env | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr

@@ -38,6 +38,9 @@ def test_a_plan_is_made_edited_and_approved_and_a_stale_version_gets_409(caller)
     assert caller.get(f"{at}versions/1/")["spec"] == spec()
     assert caller.get(f"{at}diff/")["plan"] == [{"field": "goal", "before": "A test", "after": "Changed"}]
     caller.refused(404, "GET", f"{at}versions/3/")
+    assert caller.get(f"{at}export/?format=json&version=1") == spec()
+    assert caller.post(f"{at}adopt/", version=2, number=1)["spec"] == spec()
+    assert caller.post(f"{at}approve/", version=3, comment=None, waive=None)["status"] == "approved"
 
 
 def test_p1_an_invalid_plan_is_400_with_the_step_field_and_line(caller):

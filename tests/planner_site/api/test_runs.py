@@ -1,6 +1,8 @@
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests import tools
+from tests.conftest import SHARED
 from tests.fakes.model import Reply
 from tests.planner_site.callers import BROKEN, ECHO, GATED, Caller, spec
 
@@ -51,6 +53,15 @@ def test_a_run_waits_at_its_gate_is_decided_once_and_replays_its_events(engine, 
     assert caller.get(f"runs/{second['id']}/?wait=60")["status"] == "failed"
     assert [each["id"] for each in caller.get(f"runs/?plan={plan.pk}&status=completed")["results"]] == [run["id"]]
     assert tools.called() == ["echo", "send"]
+
+
+@pytest.mark.shared
+def test_the_invoice_runs_with_no_model(engine, caller):
+    plan = caller.post("plans/", source=(SHARED / "plans" / "invoice_total.yaml").read_text())
+    caller.post(f"plans/{plan['id']}/approve/", version=1)
+    run = caller.post(f"plans/{plan['id']}/runs/", inputs={"amounts": [10, 2.5]})
+    run = caller.get(f"runs/{run['id']}/?wait=60&steps=false")
+    assert (run["output"], run["steps"], run["abridged"]) == ("Net $12.5, with tax $15.0", [], True)
 
 
 def test_pause_resume_cancel_retry_skip_rehearse_and_a_single_step(engine, caller, approved):

@@ -33,6 +33,11 @@ class StoredFile(models.Model):
     def content_type(self) -> str:
         return mimetypes.guess_type(self.path)[0] or "application/octet-stream"
 
+    @property
+    def is_picture(self) -> bool:
+        """Whether pages show it through <img>, where even an SVG runs no script and loads nothing."""
+        return self.content_type in ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
+
 
 class Passage(models.Model):
     """A piece of an uploaded document, to search."""

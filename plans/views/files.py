@@ -17,8 +17,6 @@ from plans.views.lists import searched
 from plans.views.paging import paged
 
 PREVIEW_BYTES = 200_000
-#: Shown through <img>, where even an SVG runs no script and loads nothing. Anything else is shown as its source.
-_PICTURES = {"image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml"}
 
 
 @page
@@ -59,9 +57,8 @@ def upload(request: PageRequest) -> HttpResponseBase:
 def show_file(request: PageRequest, rows: QuerySet[StoredFile], **context: Any) -> HttpResponseBase:
     """Preview the file at `?path=`, or with `raw` send its bytes."""
     file, content = files.open_among(rows, request.GET.get("path", ""))
-    picture = file.content_type in _PICTURES
     if "raw" in request.GET:
-        kind = file.content_type if picture else "application/octet-stream"
+        kind = file.content_type if file.is_picture else "application/octet-stream"
         return FileResponse(
             content,
             as_attachment=True,
@@ -71,7 +68,7 @@ def show_file(request: PageRequest, rows: QuerySet[StoredFile], **context: Any) 
         )
     with content:
         start = content.read(PREVIEW_BYTES)
-    context |= {"file": file, "picture": picture, "text": _text(start), "cut": file.size > PREVIEW_BYTES}
+    context |= {"file": file, "text": _text(start), "cut": file.size > PREVIEW_BYTES}
     return render(request, "namespace/file.html", context)
 
 

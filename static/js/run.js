@@ -3,6 +3,7 @@ import { get, refresh } from "./patch.js";
 
 const FEED_LENGTH = 200;
 const ACCESS_ENDED = 4403;
+const ENDED = ["completed", "failed", "cancelled"];
 const STATUS_AFTER = { started: "running", retrying: "waiting" };
 
 const run = document.getElementById("run");
@@ -143,6 +144,14 @@ run.addEventListener("click", (event) => {
   if (!openStep(id)) location.search = new URLSearchParams({ step: id });
 });
 setInterval(() => run.dataset.status === "running" && update(), 1000); // Bars and clocks move between events too.
+
+// A socket can die without closing, as when a laptop sleeps. It shows by lagging behind what was fetched a while ago.
+let fetched = seen;
+setInterval(() => {
+  if (seen < fetched && socket.readyState === WebSocket.OPEN) connect();
+  fetched = Number(run.dataset.seq);
+  if (!ENDED.includes(run.dataset.status)) update();
+}, 10_000);
 
 showLocalTimes(feed);
 openStep(new URLSearchParams(location.search).get("step") ?? location.hash.replace("#step-", ""));

@@ -63,7 +63,8 @@ def visit(browser, server):
         pages.append(page := window(browser, at, name, **options))
         page.on("console", note)
         page.on("pageerror", lambda error: errors.append(error.stack or str(error)))
-        page.goto(path)
+        if path:
+            page.goto(path)
         return page
 
     yield open_page

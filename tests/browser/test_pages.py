@@ -72,7 +72,7 @@ def pages(server):
 
 @pytest.mark.timeout(400)
 def test_every_page_passes_axe_in_light_and_dark_and_fits_a_phone(visit, pages):
-    page, faults = visit("root", "/tokens/", reduced_motion="reduce"), {}
+    page, faults = visit("root", None, reduced_motion="reduce"), {}
     wide = page.viewport_size
     for path in pages:
         page.emulate_media(color_scheme="light")

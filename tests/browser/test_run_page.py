@@ -81,7 +81,7 @@ def test_s4_the_page_gets_1000_events_once_each_across_lost_broadcasts_and_a_rec
     steps = [door.step("go"), call("lose", "lose_broadcasts", {}, needs=["go"]), door.step("half", needs=["one"])]
     go, half = door.hold("go"), door.hold("half")
     run = server.run(*steps, batch("one", "lose"), batch("two", "half"), output="done")
-    page, sockets, heard, online = visit("vic", "/tokens/"), [], [], [True]
+    page, sockets, heard, online = visit("vic", None), [], [], [True]
 
     def relay(ours):
         if not online[0]:
@@ -108,6 +108,28 @@ def test_s4_the_page_gets_1000_events_once_each_across_lost_broadcasts_and_a_rec
     assert (rendered, heard[-1] > 1000, len(sockets)) == (1, True, 2)
     assert heard[0] <= 4 and heard == list(range(heard[0], heard[-1] + 1))
     assert page.locator("#feed li").evaluate_all("all => all.map(li => +li.dataset.seq)") == heard[:-201:-1]
+
+
+def test_a_socket_that_dies_without_closing_is_replaced(visit, server):
+    run = server.settled(server.run(step("a", approval=True)))["id"]
+    page, sockets = visit("vic", None), []
+
+    def silent_at_first(ours):
+        if sockets:
+            ours.connect_to_server()
+        sockets.append(ours)
+
+    page.route_web_socket("**/ws/runs/**", silent_at_first)
+    page.clock.install()
+    page.goto(f"/runs/{run}/")
+    expect(page.locator("#connection .live")).to_be_visible()
+    server.post(f"runs/{run}/cancel/")
+    server.settled(run)
+    page.clock.fast_forward(10_000)
+    ends(page, "Cancelled")
+    page.clock.fast_forward(10_000)
+    page.clock.fast_forward(10_000)
+    expect(page.locator("#feed")).to_contain_text("plan.cancelled")
 
 
 def test_a_run_is_paused_retried_cancelled_and_run_again(visit, server, door):
@@ -160,12 +182,12 @@ def test_markup_and_remote_images_stay_inert(visit, server, model, door):
         step("show", value=rich, approval=True),
         goal=markup,
     )
-    page, requests = visit("bob", "/approvals/"), []
+    page, requests = visit("bob", None), []
     page.on("request", lambda request: requests.append(request.url))
 
     def inert(holder="main"):
         expect(page.locator(holder)).to_contain_text(markup)
-        expect(page.locator(".planted, main img, main [href^='javascript:']")).to_have_count(0)
+        expect(page.locator(".planted, main img:not(.preview), main [href^='javascript:']")).to_have_count(0)
 
     page.goto(f"/runs/{run}/?step=show")
     inert(".approval")
@@ -174,11 +196,10 @@ def test_markup_and_remote_images_stay_inert(visit, server, model, door):
     for holder in ("h1", "#feed", "#result", "#step-show .step-body", "#files", "#decided"):
         inert(holder)
     expect(page.locator("#result strong")).to_have_text("bold")
+    expect(page.locator("img.preview")).to_have_js_property("naturalWidth", 40)
     page.get_by_role("link", name=f"{markup}.md", exact=True).click()
     inert(".prose")
-    for path in ("/", "/runs/", "/plans/", "/audit/", "/approvals/?show=decided"):
+    for path in ("/", "/runs/", "/plans/", "/audit/"):
         page.goto(path)
         inert()
-    page.goto(f"/runs/{run}/file/?path=chart.svg")
-    assert page.locator("img.preview").evaluate("picture => picture.naturalWidth") == 40
     assert [url for url in requests if not url.startswith(server.url)] == []

@@ -85,9 +85,7 @@ class Timeline:
 @lru_cache(maxsize=8)
 def _steps(run: Run, last_seq: int) -> list[StepRun]:
     """Every change to a run adds an event, so all who watch it at the same event can share one reading."""
-    return run.steps(
-        only=["run", "key", "step", "tool", "status", "attempts", "started_at", "finished_at"]
-    )
+    return run.steps(only=["run", "key", "step", "tool", "status", "attempts", "started_at", "finished_at"])
 
 
 def _descriptions(steps: list[dict[str, Any]]) -> dict[str, str]:

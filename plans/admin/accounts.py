@@ -66,7 +66,8 @@ class MembershipAdmin(ReadOnlyAdmin):
 class TokenAdmin(AuditedAdmin):
     """A token spans its user's namespaces, so only superusers see other people's."""
 
-    list_display = fields = ["prefix", "user", "label", "can_approve", "created_at", "revoked_at"]
+    list_display = ["prefix", "user", "label", "can_approve", "created_at", "revoked_at"]
+    readonly_fields = ["prefix", "created_at"]
     list_filter = ["can_approve", ("revoked_at", admin.EmptyFieldListFilter)]
     search_fields = ["user__username", "label", "prefix"]
     actions = ["revoke"]

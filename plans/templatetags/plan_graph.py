@@ -11,7 +11,7 @@ from django.utils.safestring import mark_safe
 
 from plans.format.footprint import StepFootprint
 from plans.format.graph import Graph
-from plans.format.layout import HEIGHT, Box, Line, layout
+from plans.format.layout import HEIGHT, WIDTH, Box, Line, layout
 from plans.format.spec import StepSpec
 
 register = template.Library()
@@ -51,6 +51,7 @@ def plan_graph(
     return {
         "width": str(round(whole.width)),
         "height": str(round(whole.height)),
+        "wide": whole.width > 3 * WIDTH,
         "body": mark_safe(body),
         "legend": legend,
         "critical": bool(path),

@@ -11,10 +11,11 @@ from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from plans.editor.shapes import shapes
+from plans.estimates import Estimate
 from plans.format.diff import Change, shown
 from plans.format.problems import Problem
 from plans.format.tooling import ANY, Effect, Reach, ToolSpec
-from plans.templatetags.ui import icon, visible
+from plans.templatetags.ui import icon, money, visible
 
 register = template.Library()
 
@@ -83,6 +84,11 @@ def effect_badge(subject: ToolSpec | Effect) -> SafeString:
     else:
         tone, symbol, words = _EFFECTS[effect]
     return format_html('<span class="badge tone-{}">{}{}</span>', tone, icon(symbol), words)
+
+
+@register.filter
+def likely_cost(estimate: Estimate) -> str:
+    return money(estimate.likely.cost) if estimate.priced else "Unpriced"
 
 
 @register.filter

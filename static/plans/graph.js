@@ -1,5 +1,6 @@
 // Keyboard, zoom and live status for {% plan_graph %}. A page shows a change by setting a node's data-status.
-const READABLE = 0.7;
+// A graph shrinks to fit as far as LEGIBLE. One that is wider still is shown at READABLE, and scrolls.
+const [LEGIBLE, READABLE] = [0.55, 0.7];
 const DIRECTIONS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
 const prepared = new WeakSet();
 
@@ -70,7 +71,7 @@ function prepare(figure) {
   });
   const fit = () => {
     if (chosen) return;
-    zoom(svg, Math.max(READABLE, fitting(svg)));
+    zoom(svg, fitting(svg) < LEGIBLE ? READABLE : fitting(svg));
     const node = svg.querySelector(".pg-current")?.getBoundingClientRect();
     const view = svg.parentElement.getBoundingClientRect();
     if (node) svg.parentElement.scrollBy(node.x - view.x - (view.width - node.width) / 2, node.y - view.y - view.height / 2);

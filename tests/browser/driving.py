@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 
 PASSWORD = "correct horse battery"
 PEOPLE = {"ada": "author", "bob": "approver", "vic": "viewer", "root": "admin"}
+PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 # One command and one password hash for everyone: each of either takes about a second.
 _ADD_PEOPLE = f"""
@@ -53,6 +54,10 @@ def window(browser, server, name, **options):
 
 def press(within, name):
     within.get_by_role("button", name=name, exact=True).click()
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
 
 
 def violations(page, **options):

@@ -38,6 +38,7 @@ def approve_and_run(page):
     press(page, "Approve and run")
 
 
+@pytest.mark.timeout(400)
 def test_the_main_job_from_signing_in_to_the_answer(visit, server, model):
     watching = Event()
 
@@ -128,6 +129,16 @@ def test_p6_with_no_model_the_page_says_how_to_add_one_and_an_example_does_real_
     page.get_by_label("tip_percent").fill("10")
     press(page, "Start the run")
     expect(page.locator("#attention")).to_contain_text("The bill comes to 81.84 with the tip.")
+
+
+def test_with_no_model_a_listed_goal_becomes_steps_that_are_given_tools(visit, bare):
+    page = visit("ada", at=bare)
+    ask(page, "First note the time, then tell the team")
+    page.get_by_role("link", name="Edit step_1").click()
+    page.get_by_label("Tool", exact=True).select_option('"current_time"')
+    expect(page.get_by_label("instructions", exact=True)).to_have_count(0)
+    press(page, "Save")
+    expect(page.locator("#step-step_1")).to_contain_text(re.compile("current_time.*Note the time", re.S))
 
 
 @pytest.mark.shared

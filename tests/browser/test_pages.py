@@ -3,14 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import violations
+from tests.browser.driving import PHONE, overflows, violations
 from tests.execution.engine.steps import call, step
-
-PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
-
-
-def overflows(page):
-    return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
 
 
 def test_a_gate_arrives_in_the_inbox_and_is_approved_on_a_phone(visit, server):

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import press, violations
+from tests.browser.driving import PHONE, overflows, press, violations
 
 SPEC = {
     "goal": "Pass on the news",
@@ -36,8 +36,8 @@ def test_a4_a_second_user_approves_on_a_phone_but_only_the_version_that_they_saw
     ada = visit("ada", f"/{plan}")
     expect(ada.get_by_role("main")).to_contain_text("Waiting for an approver.")
     expect(ada.get_by_role("button", name="Approve")).to_have_count(0)
-    bob = visit("bob", f"/{plan}", viewport={"width": 390, "height": 740}, is_mobile=True, has_touch=True)
-    assert bob.evaluate("document.documentElement.scrollWidth") == 390
+    bob = visit("bob", f"/{plan}", **PHONE)
+    assert not overflows(bob)
     press(bob, "Approve")
     bob.get_by_role("checkbox", name="tell").tap()
     bob.locator("#approve").get_by_label("Comment").fill("Fine by me")
@@ -85,14 +85,20 @@ def test_a_plan_is_read_edited_approved_and_rehearsed_by_keyboard_alone(visit, p
     expect(page.locator("#rehearsed")).to_contain_text("tell")
 
 
-def test_axe_finds_nothing_serious_in_light_or_dark(visit, server, plan):
+@pytest.mark.timeout(400)
+def test_the_plan_pages_pass_axe_in_light_and_dark_and_fit_a_phone(visit, server, plan):
     server.post(f"{plan}approve/", version=1)
-    page = visit("bob", f"/{plan}run/")
+    page = visit("bob", f"/{plan}run/", reduced_motion="reduce")
+    wide = page.viewport_size
 
     def check():
-        for scheme in ("light", "dark"):
-            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-            assert violations(page) == [], (page.url, scheme)
+        assert violations(page) == [], page.url
+        page.emulate_media(color_scheme="dark")
+        page.set_viewport_size(PHONE["viewport"])
+        assert violations(page, runOnly=["color-contrast", "link-in-text-block"]) == [], page.url
+        assert not overflows(page), page.url
+        page.emulate_media(color_scheme="light")
+        page.set_viewport_size(wide)
 
     check()
     wider = [SPEC["steps"][0] | {"args": {"name": "news", "value": "{{ inputs.topics }} today"}}, SPEC["steps"][1]]

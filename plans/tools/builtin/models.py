@@ -32,7 +32,7 @@ def _schema_fault(schema: dict[str, Any]) -> str | None:
     return None
 
 
-thinking = {"effect": Effect.READ, "reach": lambda args: (), "check": _check, "timeout": 600}
+thinking: dict[str, Any] = {"effect": Effect.READ, "reach": lambda args: (), "check": _check, "timeout": 600}
 
 
 @tool(**thinking)

@@ -22,20 +22,20 @@ SPEC = {"goal": "Keep time", "steps": [{"id": "tick", "tool": "value", "args": {
 def measure(count: int) -> dict[str, object]:
     from django.db import connection, transaction
 
-    from execution.models import Run, Slot
+    from execution.models import Run, ScheduledPlan, Slot
     from execution.schedules import create_schedule
     from plans.access import Actor
     from plans.review import approve_plan, create_plan
 
     by = Actor(None)
     plan = approve_plan(create_plan(by.namespace(), SPEC, by=by), 1, by=by)
-    due = (datetime.now(UTC) + timedelta(seconds=60 + count / 100)).replace(second=0, microsecond=0)
     with transaction.atomic():
         for _ in range(count):
-            create_schedule(by=by, plan=plan, cron=f"{due.minute} {due.hour} * * *", timezone="UTC")
-    if datetime.now(UTC) > due:
-        raise SystemExit("Making the schedules took until after their time. Try again on a quieter machine.")
-    time.sleep((due - datetime.now(UTC)).total_seconds())
+            create_schedule(by=by, plan=plan, cron="0 0 29 2 *", timezone="UTC")
+    # Their minute is chosen only now, however long making them took.
+    due = (datetime.now(UTC) + timedelta(seconds=62)).replace(second=0, microsecond=0)
+    ScheduledPlan.objects.update(cron=f"{due.minute} {due.hour} * * *", next_run_at=due)
+    time.sleep(max((due - datetime.now(UTC)).total_seconds(), 0))
     eventually(lambda: time.sleep(0.5) or Run.objects.filter(status__in=Run.ENDED).count() >= count, 300)
     time.sleep(6)  # One more tick of each beat, for any second firing.
     runs = list(Run.objects.values_list("status", "created_at", "finished_at"))

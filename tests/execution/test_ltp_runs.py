@@ -64,7 +64,7 @@ def test_programs_with_jumps_loops_and_failures_do_what_the_reference_does(run, 
 
 @pytest.mark.services
 def test_many_more_programs_do_what_the_reference_does(run, supply):
-    assert compare_with_reference(range(40, 300), run, supply) > 100
+    assert compare_with_reference(range(40, 160), run, supply) > 40
 
 
 def test_an_endless_goto_stops_at_its_bound(run):

@@ -79,7 +79,7 @@ def test_a_backup_taken_during_a_run_restores_to_a_working_server(tmp_path, rece
 
     assert json.loads(new.planner("restore", backup, "--json").stdout)["unfinished_runs"] == 1
     with new:
-        new.api.headers["Authorization"] = f"Bearer {old.token}"
+        new.use_token(old.token)
         assert new.settled(run)["output"] == "kept"
         [hook] = [post for post in (receiver.next(), receiver.next()) if post.path == "/hook"]
         assert standardwebhooks.Webhook(b"hush").verify(hook.body, hook.headers)["run_id"] == run

@@ -18,6 +18,8 @@ from tests.fakes.web import Wikipedia
 from tests.live import Server
 
 expect.set_options(timeout=30_000)
+#: Without a GPU, drawing spinners would take much of the tests' time.
+_STILL = {"reduced_motion": "reduce"}
 #: Chromium logs every refusal that a form gets, though showing one is the page working as it should.
 _REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (400|403|409) ")
 
@@ -60,7 +62,7 @@ def visit(browser, server):
             if message.type == "error" and not allowed:
                 errors.append(f"{message.text} ({message.location['url']})")
 
-        pages.append(page := window(browser, at, name, **options))
+        pages.append(page := window(browser, at, name, **_STILL | options))
         page.on("console", note)
         page.on("pageerror", lambda error: errors.append(error.stack or str(error)))
         if path:

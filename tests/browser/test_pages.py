@@ -64,9 +64,10 @@ def pages(server):
     server.post(f"runs/{busy}/cancel/")
 
 
+@pytest.mark.services  # For its half minute of CPU, which would double the other browser tests.
 @pytest.mark.timeout(400)
 def test_every_page_passes_axe_in_light_and_dark_and_fits_a_phone(visit, pages):
-    page, faults = visit("root", None, reduced_motion="reduce"), {}
+    page, faults = visit("root", None), {}
     wide = page.viewport_size
     for path in pages:
         page.emulate_media(color_scheme="light")

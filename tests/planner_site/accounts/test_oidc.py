@@ -5,6 +5,8 @@ from lxml import html
 from tests.fakes.identity import Provider
 from tests.live import Server
 
+pytestmark = pytest.mark.services  # The provider is an installed app, so these need a server of their own.
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):

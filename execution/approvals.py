@@ -67,7 +67,7 @@ def _decide(run_id: Any, asked: list[Approval], decision: str, by: Actor, value:
 def _authorise(run: Run, approvals: list[Approval], decision: str, by: Actor) -> None:
     lets_through = decision == "approve" and any(each.kind in (Kind.GATE, Kind.REPLAN) for each in approvals)
     four_eyes = lets_through and run.namespace.separate_approver
-    by.require_approver(run.namespace, *(authors_of(run.approved_version or run.version) if four_eyes else ()))
+    by.require_approver(run.namespace, *(authors_of(run.written_version or run.version) if four_eyes else ()))
 
 
 def _check(approval: Approval, decision: str, value: Any) -> None:
@@ -109,7 +109,7 @@ def _apply(run: Run, approvals: list[Approval], decision: str, by: Actor | None,
             if approval.kind == Kind.REPLAN and granted:
                 replanning.accept(run, approval, changes)
             elif approval.kind == Kind.REPLAN:
-                replanning.give_up(run, f"The replan was denied. {why}", changes)
+                replanning.give_up(f"The replan was denied. {why}", run, changes)
             elif approval.kind == Kind.BUDGET and granted and by:
                 _raise(run, approval, by, changes)
             elif approval.kind == Kind.BUDGET:
@@ -128,6 +128,7 @@ def _move(run: Run, step: Record, approval: Approval, why: str, changes: Changes
         step.approved_digest = approval.digest
         changes.move(step, "pending", why)
     elif approval.decision == "retry":
+        step.wrote = False
         changes.move(step, "pending", why)
     else:
         report = approval.value

@@ -1,53 +1,46 @@
-"""What a person can do about a run that went wrong: retry or skip a step, replan, or run it again."""
+"""What a person can do about a run that went wrong: retry a step, skip it, or have the rest replanned."""
 
-import re
+from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import Q
 
 from execution.changes import lock_run, moving_steps, record, records, wake
 from execution.models import Run, StepRun
+from execution.repeats import Unconfirmed, require_rest, writes_made
 from execution.replanning import replace, set_aside
-from execution.rules.records import Changes, Mark, top_of
-from execution.rules.replans import finished
-from execution.runs import create_run, reuse
+from execution.rules.records import Changes, Mark, around
 from plans.access import Actor
 from plans.errors import Conflict, Invalid
-from plans.format.footprint import footprint
 from plans.format.problems import Problem
-from plans.format.spec import walk
 from plans.llm.client import configured
-from plans.models import Plan, PlanVersion, Role
+from plans.models import Role
 from plans.review import authors_of
-from plans.tools.registry import tools_for
 
 
 @transaction.atomic
-def retry_step(run: Run, step_id: str, *, by: Actor) -> Run:
-    """Try a failed step again, and then what it blocked. Its gate, if it has one, asks again."""
+def retry_step(run: Run, step_id: str, *, by: Actor, confirm: bool = False) -> Run:
+    """Try a failed step again, and then what followed it. Its gate, if it has one, asks again."""
     by.require(Role.AUTHOR, run.namespace_id)
-    run, failed = _failed_step(run, step_id)
-    inside = [row for row in run.step_runs.filter(status="failed") if step_id in _around(row.key)]
-    with moving_steps(run, by=by) as changes:
-        again = [failed, *(row for row in inside if _counts(run, row))]
-        _reopen(run, again, changes)
-        for step in records(run, key__in=[row.key for row in again]).values():
+    repair = repair_of(lock_run(run.pk), step_id, skipping=False)
+    with moving_steps(repair.run, by=by) as changes:
+        repair.reopen(changes, confirm)
+        for step in records(run, key__in=[row.key for row in repair.failed]).values():
             step.failures, step.approved_digest = 0, ""
             changes.move(step, "pending", f"{by.name} asked for a retry.")
-    return run
+    return repair.run
 
 
 @transaction.atomic
-def skip_step(run: Run, step_id: str, *, by: Actor) -> Run:
+def skip_step(run: Run, step_id: str, *, by: Actor, confirm: bool = False) -> Run:
     """Go on without a failed step. That changes what was approved, so it takes an approver."""
-    by.require_approver(run.namespace, *authors_of(run.approved_version or run.version))
-    run, failed = _failed_step(run, step_id)
-    with moving_steps(run, by=by) as changes:
-        _reopen(run, [failed], changes)
-        changes.move(
-            records(run, key=step_id)[step_id], "skipped", f"{by.name} skipped it: {failed.error}", mark=Mark.PASSED
-        )
-    return run
+    by.require_approver(run.namespace, *authors_of(run.written_version or run.version))
+    repair = repair_of(lock_run(run.pk), step_id, skipping=True)
+    with moving_steps(repair.run, by=by) as changes:
+        repair.reopen(changes, confirm)
+        step = records(run, key=step_id)[step_id]
+        changes.move(step, "skipped", f"{by.name} skipped it: {step.error}", mark=Mark.PASSED)
+    return repair.run
 
 
 @transaction.atomic
@@ -68,116 +61,87 @@ def request_replan(run: Run, *, by: Actor, reason: str = "", step_id: str = "") 
     }
     if stated := [message for message, holds in obstacles.items() if holds]:
         raise Conflict(stated[0])
+    require_rest(run)
     run.replan_reason = reason.strip() or run.error or f"{by.name} asked for another way to do {step_id or 'the rest'}."
     _revive(run)
     record(run, "replan.requested", run.replan_reason, by=by, step_id=step_id)
     return run
 
 
-def repeated_writes(run: Run, step_id: str | None = None) -> list[StepRun]:
-    """The writes that a re-run from this step would make a second time, or may."""
-    reused, tools = _reused(run, step_id), tools_for(run.namespace)
-    made = run.step_runs.filter(args__isnull=False, status__in=["completed", "unknown"])
-    return [
-        row
-        for row in made.order_by("pk")
-        if row.top not in reused and (row.tool not in tools or tools[row.tool].writes_outside(row.args or {}))
-    ]
+@dataclass
+class Repair:
+    run: Run
+    skipping: bool
+    #: The step and, for a retry, the failures inside it.
+    failed: list[StepRun]
+    #: What followed from them, rollbacks included, which the rules will decide afresh.
+    later: list[StepRun]
+
+    def writes(self) -> list[StepRun]:
+        """The writes that would be made a second time, and the rollbacks that have undone others."""
+        redone = {row.key for row in (self.later if self.skipping else self.failed + self.later)}
+        ended = self.run.step_runs.filter(status__in=["completed", "failed", "skipped"])
+        stays = set(ended.values_list("key", flat=True)) - redone
+        return writes_made(
+            self.run, lambda row: row.key in redone or (row.run_id != self.run.pk and row.key not in stays)
+        )
+
+    def reopen(self, changes: Changes, confirm: bool) -> None:
+        run = self.run
+        if not confirm and (writes := self.writes()):
+            raise Unconfirmed(run, writes)
+        ran = [row for row in self.later if row.wrote or row.status not in ("skipped", "cancelled")]
+        replace(run, ran, changes)
+        set_aside(run, ran, run.version.graph.steps)
+        run.step_runs.filter(pk__in=[row.pk for row in self.later if row.status != "replaced"]).delete()
+        groups = {key for row in self.failed for key in around(row.key)} - {row.key for row in self.failed}
+        for step in records(run, key__in=groups, status="failed").values():
+            changes.move(step, "pending")
+        _revive(run)
+        changes.note("run.resumed")
 
 
-@transaction.atomic
-def rerun(run: Run, *, by: Actor, step_id: str | None = None, confirm: bool = False) -> Run:
-    """Start a new run that reuses this one's results, except from `step_id` on.
-
-    Without a step it takes up a run that didn't complete where that left off, and repeats a completed one whole.
-    """
-    by.require(Role.AUTHOR, run.namespace_id)
-    run = lock_run(run.pk)
-    if run.status not in Run.ENDED:
-        raise Conflict(f"The run is still {run.status}.")
-    plan, reused = run.plan, _reused(run, step_id)
-    if plan.status != Plan.Status.APPROVED or plan.current is None or plan.current.number > run.version.number:
-        raise Conflict("The plan has changed since this run. Approve it if need be, and start a new run.")
-    if run.version.origin == PlanVersion.Origin.REPLANNED and run.approved_version:
-        _refuse_unreviewed_writes(run, reused)
-    if not confirm and (writes := repeated_writes(run, step_id)):
-        again = [Problem(f"{row.tool} would write again. Confirm to repeat it.", row.key) for row in writes[:100]]
-        raise Conflict(*again)
-    fields = {"rehearsal": run.rehearsal, "approved_version": run.approved_version}
-    new = create_run(plan, run.version, by=by, inputs=run.inputs, **fields)
-    with moving_steps(new, by=by) as changes:
-        reuse(new, run, [step for key, step in records(run).items() if top_of(key) in reused], changes)
-    return new
-
-
-def _reused(run: Run, step_id: str | None) -> set[str]:
-    graph = run.version.graph
-    top = top_of(step_id or "")
-    if step_id and top not in graph.steps:
-        raise Invalid(Problem(f"The run has no step {step_id}.", field="step_id"))
-    if not step_id and run.status == Run.Status.COMPLETED:
-        return set()
-    top = [top, *(group.id for group in graph.ancestors(top))][-1] if step_id else ""
-    steps = records(run, key__in=[step.id for step in graph.spec.steps])
-    # Steps that were only passed over, by an early finish or a single-step run, have yet to be decided.
-    undecided = [key for key, step in steps.items() if step.mark in (Mark.FINISH, Mark.ABSENT)]
-    return finished(graph, steps).keys() - graph.downstream(*undecided, *([top] if top else []))
-
-
-def _refuse_unreviewed_writes(run: Run, reused: set[str]) -> None:
-    graph = run.version.graph
-    prints = footprint(graph, tools_for(run.namespace))
-    if any(prints[step.id].writes for step in walk([top for top in graph.spec.steps if top.id not in reused])):
-        raise Conflict("Nobody reviewed this replanned version, so its writes can't be repeated. Start a new run.")
-
-
-def _failed_step(run: Run, key: str) -> tuple[Run, StepRun]:
-    run = lock_run(run.pk)
-    if (row := run.step_runs.filter(key=key).first()) is None:
+def repair_of(run: Run, key: str, *, skipping: bool) -> Repair:
+    rows = {row.key: row for row in run.step_runs.exclude(status="replaced").defer("stored_output", "args")}
+    if (step := rows.get(key)) is None:
         raise Invalid(Problem(f"The run has no step {key} that has run.", field="step_id"))
     if run.worker or run.replan_reason or run.status not in ("failed", "waiting", "paused"):
         raise Conflict(f"The run is {run.status}; a step can be retried or skipped once it fails, waits or pauses.")
-    if row.status != "failed":
-        raise Conflict(Problem(f"It is {row.status}, not failed.", key))
-    if not _counts(run, row):
+    if step.status != "failed":
+        raise Conflict(Problem(f"It is {step.status}, not failed.", key))
+    if not _counts(run, step, rows):
         raise Conflict(Problem("The run has gone on without it, as on_failure says; re-run from it instead.", key))
     if run.step_runs.filter(Q(status="unknown") | Q(mark=Mark.FINISH)).exists():
         raise Conflict("The run has an unknown write or has finished early; decide that, or re-run it instead.")
-    return run, row
+    require_rest(run)
+    inside = [row for row in rows.values() if row.status == "failed" and key in around(row.key)]
+    failed = [step, *(row for row in inside if not skipping and _counts(run, row, rows))]
+    after = _after(run, failed, rows, skipping)
+    return Repair(
+        run, skipping, failed, [row for row in rows.values() if not after.isdisjoint([row.key, *around(row.key)])]
+    )
 
 
-def _counts(run: Run, row: StepRun) -> bool:
+def _counts(run: Run, row: StepRun, rows: dict[str, StepRun]) -> bool:
     """Whether a failure reached the run: it and all around it failed, and none of them tolerates that."""
-    around = run.step_runs.filter(key__in=[row.key, *_around(row.key)])
-    steps = run.version.graph.steps
-    return all(each.status != "completed" and steps[each.step].on_failure != "continue" for each in around)
+    chain, steps = [row, *(rows[key] for key in around(row.key))], run.version.graph.steps
+    if row.mark == Mark.FINAL:  # The turn that asked for a denied call completed, and yet the denial ends the agent.
+        chain = [each for each in chain if each.mark != Mark.CALL]
+    return all(each.status != "completed" and steps[each.step].on_failure != "continue" for each in chain)
 
 
-def _around(key: str) -> list[str]:
-    """The keys of the groups and loops that a step is part of."""
-    return [key[: cut.start()] for cut in re.finditer(r"[.[]", key)]
-
-
-def _reopen(run: Run, rows: list[StepRun], changes: Changes) -> None:
-    """Undo what followed from these failures, rollbacks included, so that the rules decide it afresh."""
-    graph, keys = run.version.graph, {row.key for row in rows}
-    around = {each for key in keys for each in _around(key)} - keys
-    after: set[str] = set()
-    for key in keys | around:
+def _after(run: Run, failed: list[StepRun], rows: dict[str, StepRun], skipping: bool) -> set[str]:
+    """The keys of the steps that wait for these, or for a group around them."""
+    graph, after = run.version.graph, set()
+    for key in {key for row in failed for key in (row.key, *around(row.key))}:
         prefix, dot, name = key.rpartition(".")
-        if name in graph.steps:
-            after |= {prefix + dot + each for each in graph.downstream(name) - {name}}
-    later = [
-        row for row in run.step_runs.exclude(status="replaced") if not after.isdisjoint([row.key, *_around(row.key)])
-    ]
-    ran = [row for row in later if row.status not in ("skipped", "cancelled")]
-    replace(run, ran, changes)
-    set_aside(run, ran, graph.steps)
-    run.step_runs.filter(pk__in=[row.pk for row in later if row.status != "replaced"]).delete()
-    for step in records(run, key__in=around, status="failed").values():
-        changes.move(step, "pending")
-    _revive(run)
-    changes.note("run.resumed")
+        for each in graph.downstream(name) - {name} if name in graph.steps else ():
+            row = rows.get(prefix + dot + each)
+            # A skip gives a step that has completed nothing new to work on.
+            done = skipping and row and row.status == "completed" and graph.steps[each].trigger != "failure"
+            if row and not done and row.mark != Mark.ABSENT:
+                after.add(row.key)
+    return after
 
 
 def _revive(run: Run) -> None:

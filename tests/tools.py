@@ -50,6 +50,7 @@ tool(name="demolish", effect=Effect.DESTRUCTIVE)(_work)
 
 
 @tool(effect=Effect.READ)
+@tool(name="odd_write", effect=Effect.WRITE)
 def odd(kind: str) -> Any:
     """Yield something that is hard to store."""
     calls.append((kind, None))
@@ -66,3 +67,9 @@ def _knock(url: str, context: ToolContext, note: Any = None) -> str:
 tool(name="knock_read", effect=Effect.READ)(_knock)
 tool(name="knock_idempotent", effect=Effect.IDEMPOTENT)(_knock)
 tool(name="knock_write", effect=Effect.WRITE)(_knock)
+
+
+@tool(effect=Effect.READ, reach=lambda args: [] if int(args["number"]) else [])
+def picky(number: int) -> int:
+    """Its author forgot that arguments may still hold references."""
+    return number

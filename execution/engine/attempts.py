@@ -73,7 +73,7 @@ def _call(attempt: Attempt, context: ToolContext, hidden: dict[str, str]) -> Res
             value = masking.hide(outputs.plain(value), hidden)
         value, stored = outputs.encode(value, context.run_id)
     except Unstorable as error:
-        return Result("failed", message=f"The output of {attempt.key} {error}.", permanent=True)
+        return Result("unstorable", message=f"The output of {attempt.key} {error}.")
     return Result("done", value, stored, mark=mark)
 
 

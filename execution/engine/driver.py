@@ -211,7 +211,7 @@ class Driver:
             self._end(Ending("cancelled"))
         elif run.request == "fail":
             self._end(end if end and end.status == "completed" else Ending("failed", error=run.error))
-        elif end and replans and run.replans >= self.flow.graph.spec.max_replans:
+        elif end and replans and not self._open and run.replans >= self.flow.graph.spec.max_replans:
             self._end(Ending("failed", error=f"{end.error} No replans are left: max_replans is {run.replans}."))
         elif end and not replans and not (whole and self._needs_answer(end)):
             self._end(end)
@@ -219,7 +219,7 @@ class Driver:
             self._release("paused", None)
         elif self.leaving:
             self._release("queued", now)
-        elif (end or replans) and not self._open:
+        elif (end or replans) and not (self._open or self.flow.has_unknown):
             self._last_job(end, replans)
         elif self.flow.halted or not self.calls.timers:
             self._release("waiting", None)

@@ -1,6 +1,7 @@
 """Reading a run into the form that the rules work on."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache, partial
 from uuid import UUID
 
@@ -9,6 +10,7 @@ from execution.changes import records
 from execution.models import Run
 from execution.rules.flow import Setting
 from execution.rules.records import Record
+from execution.rules.replans import reached, straying
 from plans.format.tooling import ToolSpec
 from plans.models import PlanVersion
 
@@ -22,7 +24,11 @@ def approved_version(plan_id: UUID, version_id: int) -> PlanVersion:
 def setting_of(run: Run, tools: Mapping[str, ToolSpec]) -> Setting:
     version = approved_version(run.plan_id, run.version_id)
     write = partial(outputs.encode, run_id=run.pk)
-    return Setting(version.graph, tools, run.inputs, outputs.decode, write, frozenset(version.waivers), run.rehearsal)
+    usual = Setting(version.graph, tools, run.inputs, outputs.decode, write, frozenset(version.waivers), run.rehearsal)
+    if run.approved_version_id is None:
+        return usual
+    allowed = reached(approved_version(run.plan_id, run.approved_version_id).graph, tools, run.inputs)
+    return replace(usual, strays=partial(straying, allowed))
 
 
 def records_of(run: Run) -> dict[str, Record]:

@@ -67,6 +67,7 @@ class Migration(migrations.Migration):
                 ('namespace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='runs', to='plans.namespace')),
                 ('plan', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='runs', to='plans.plan')),
                 ('version', models.ForeignKey(help_text='A replan moves it on.', on_delete=django.db.models.deletion.PROTECT, related_name='runs', to='plans.planversion')),
+                ('written_version', models.ForeignKey(blank=True, db_index=False, help_text="The version that the first replan started from, whose authors are the run's.", null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='plans.planversion')),
             ],
         ),
         migrations.CreateModel(
@@ -156,6 +157,7 @@ class Migration(migrations.Migration):
                 ('mark', models.CharField(blank=True, help_text='What the status means for the rest of the run.', max_length=16)),
                 ('args', plans.models.fields.JsonText(blank=True, help_text='As resolved, with secrets masked and very long values cut.', null=True)),
                 ('untrusted', models.BooleanField(default=False)),
+                ('wrote', models.BooleanField(default=False, help_text="It has written outside the run's folder, or may have.")),
                 ('attempts', models.PositiveIntegerField(default=0)),
                 ('failures', models.PositiveIntegerField(default=0)),
                 ('approved_digest', models.CharField(blank=True, help_text="The call that passed this step's gate.", max_length=64)),

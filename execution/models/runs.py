@@ -64,6 +64,15 @@ class Run(Recorded):
         related_name="+",
         help_text="The last version that a person approved, once a replan has gone past it.",
     )
+    written_version = models.ForeignKey(
+        PlanVersion,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        db_index=False,
+        related_name="+",
+        help_text="The version that the first replan started from, whose authors are the run's.",
+    )
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
     inputs = JsonText(default=dict, blank=True)
     answer = SafeText(blank=True)
@@ -145,6 +154,7 @@ class StepRun(Recorded):
     mark = models.CharField(max_length=16, blank=True, help_text="What the status means for the rest of the run.")
     args = JsonText(null=True, blank=True, help_text="As resolved, with secrets masked and very long values cut.")
     untrusted = models.BooleanField(default=False)
+    wrote = models.BooleanField(default=False, help_text="It has written outside the run's folder, or may have.")
     attempts = models.PositiveIntegerField(default=0)
     failures = models.PositiveIntegerField(default=0)
     approved_digest = models.CharField(max_length=64, blank=True, help_text="The call that passed this step's gate.")

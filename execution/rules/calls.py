@@ -44,7 +44,9 @@ class Attempt:
 class Result:
     """How an attempt ended. `cut_off`: nobody knows if it took effect. `lapsed`: it never began."""
 
-    kind: Literal["done", "failed", "cut_off", "lapsed", "abandoned", "question", "manual", "sleep", "budget"]
+    kind: Literal[
+        "done", "unstorable", "failed", "cut_off", "lapsed", "abandoned", "question", "manual", "sleep", "budget"
+    ]
     value: Any = None
     stored: str = ""
     message: str = ""
@@ -102,11 +104,15 @@ class Calls:
         self.running -= 1
         record.cost, record.tokens = record.cost + result.cost, record.tokens + result.tokens
         record.untrusted |= result.untrusted or attempt.tool.untrusted
+        if result.kind in ("done", "unstorable", "cut_off", "abandoned"):
+            record.wrote |= attempt.tool.writes_outside(attempt.args)
         match result.kind:
             case "done":
                 self.flow.complete(node, result.value, result.stored, result.mark)
             case "cut_off" if not attempt.tool.effect_of(attempt.args).repeatable:
                 self._unknown(node, attempt.args, result.message)
+            case "unstorable":
+                self.flow.end(node, "failed", result.message)
             case "failed" | "cut_off":
                 self._failed(node, result)
             case "abandoned":
@@ -142,6 +148,7 @@ class Calls:
         """The worker that was making this call is gone."""
         record, tool = node.record, self.setting.tools.get(node.record.tool)
         args = self._resolve(node, tool)[1] if tool else record.args
+        record.wrote |= tool is None or tool.writes_outside(args)
         if tool is None or not tool.effect_of(args).repeatable:
             self._unknown(node, args, "Its worker stopped during the call.")
         elif record.attempts - record.failures > MOST_RESTARTS:
@@ -179,6 +186,7 @@ class Calls:
             return None
         asked, waived = step.approval and node.role in ("step", "item"), step.id in self.setting.waivers
         reason = gate_reason(tool, args, asked=asked, untrusted=record.untrusted, waived=waived)
+        reason = reason or self.setting.strays(tool, args)
         if reason and flow.gate(node, reason, args):
             return None
         record.attempts += 1

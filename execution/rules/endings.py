@@ -6,7 +6,7 @@ from typing import Any
 from execution.rules.flow import Flow
 from execution.rules.records import ENDED, Mark
 from execution.rules.verdicts import failure_mark, failure_text
-from plans.format.references import MissingKey
+from plans.format.references import MissingKey, NoValue
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,16 @@ def ending(flow: Flow, only_step: str = "") -> Ending | None:
         return Ending("completed", flow.result_of(flow.graph.spec.output, flow.scope, flow.top)[0])
     except MissingKey as error:
         return Ending("failed", error=f"output: {error}")
+    except NoValue:
+        return Ending("completed")
 
 
 def _early(flow: Flow) -> Ending | None:
-    nodes = flow.nodes.values()
-    if any(node.record.status == "unknown" for node in nodes):
+    if flow.has_unknown:
         return None
     failed = [
         node
-        for node in nodes
+        for node in flow.nodes.values()
         if node.fails and node.role != "call" and all(each.step.on_failure != "continue" for each in node.lineage())
     ]
     if failed:

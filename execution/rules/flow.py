@@ -18,8 +18,8 @@ from plans.format import limits
 from plans.format.graph import Graph, roots
 from plans.format.previews import preview
 from plans.format.references import Bound, MissingKey, NoValue, Path, bind, references, resolve
-from plans.format.spec import StepSpec
-from plans.format.tooling import ToolSpec
+from plans.format.spec import StepSpec, walk
+from plans.format.tooling import Args, ToolSpec
 
 MOST_TURNS = 200
 
@@ -40,6 +40,8 @@ class Setting:
     write: Callable[[Any], tuple[Any, str]]
     waivers: frozenset[str] = frozenset()
     rehearsal: bool = False
+    #: Say how a call goes beyond what a person approved, in a version that nobody has seen.
+    strays: Callable[[ToolSpec, Args], str | None] = lambda *_: None
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,14 @@ class Flow:
         self.calls: deque[Node] = deque()
         self.checks: deque[Check] = deque()
         self._due: deque[Node] = deque()
+        self._looped = 0
         self.scope = Scope(None, {"inputs": Local(setting.inputs)})
         self.top = self._level(self.graph.spec.steps, self.scope, None)
         self.open = len(self.top)
+
+    @property
+    def has_unknown(self) -> bool:
+        return any(node.record.status == "unknown" for node in self.nodes.values())
 
     def advance(self) -> None:
         while self._due:
@@ -124,15 +131,12 @@ class Flow:
             self._begin(node)
 
     def result_of(self, template: Any, scope: Scope, steps: Sequence[Node]) -> tuple[Any, bool]:
-        """The output of a group or a run, and whether it is untrusted. Raises `MissingKey`."""
+        """The output of a group or a run, and whether it is untrusted. Raises `MissingKey` or `NoValue`."""
         if template is None:
-            last = next((node for node in reversed(steps) if node.record.status == "completed"), None)
-            return (last.output(self.setting.read), last.record.untrusted) if last else (None, False)
+            last = next((node for node in reversed(steps) if node.record.status == "completed"), steps[-1])
+            template = f"{{{{ {last.step.id} }}}}"
         values, untrusted = scope.values(roots(template), self.setting.read)
-        try:
-            return resolve(template, values), untrusted
-        except NoValue:
-            return None, False
+        return resolve(template, values), untrusted
 
     def _node(self, key: str, step: StepSpec, scope: Scope, parent: Node | None, role: Role, tool: str = "") -> Node:
         record = self.stored.get(key) or Record(key, step.id, tool or step.tool or "")
@@ -154,12 +158,18 @@ class Flow:
     def _beside(self, node: Node, names: Sequence[str]) -> list[Node]:
         return [found for name in names if isinstance(found := node.scope.names[name], Node)]
 
+    def _awaited(self, node: Node) -> list[Node]:
+        """The steps beside it that it waits for, and those outside its group that it names in `needs`."""
+        names = self.graph.needs[node.step.id]
+        names = list(dict.fromkeys(names + node.step.needs)) if node.parent else names
+        return [found for name in names if isinstance(found := node.scope.find(name), Node)]
+
     def _skip(self, node: Node, skip: Skip) -> None:
         self.end(node, "skipped", skip.reason, mark=skip.mark)
 
     def _consider(self, node: Node) -> None:
         step, record = node.step, node.record
-        if node.role == "step" and (skip := verdict(step.trigger, self._beside(node, self.graph.needs[step.id]))):
+        if node.role == "step" and (skip := verdict(step.trigger, self._awaited(node))):
             return self._skip(node, skip)
         # A step that is back from a gate or a retry has passed its condition already.
         if step.when is None or record.attempts or record.approved_digest:
@@ -172,7 +182,7 @@ class Flow:
     def _check(self, node: Node, expression: str, scope: Scope) -> None:
         try:
             values, _ = scope.values(roots(expression), self.setting.read)
-            self.checks.append(Check(node.record.key, bind(expression, values)))
+            self.checks.append(Check(node.record.key, bind(expression, values, shown=False)))
         except (NoValue, MissingKey) as error:
             if node.children:
                 self.checked(
@@ -198,7 +208,7 @@ class Flow:
         if record.status == "pending":
             if node.loops and (source := _valueless([step.args, step.when], node.scope)):
                 return self._skip(node, without(source))
-            if node.loops and (fault := _loop_fault(resolved)):
+            if node.loops and (fault := self._loop_fault(step, resolved)):
                 return self.end(node, "failed", fault)
             # A loop's gate is asked of each item, and an iteration's was asked of the whole.
             if step.approval and not node.loops and not (node.parent and node.parent.repeats):
@@ -208,6 +218,16 @@ class Flow:
             record.attempts, record.untrusted = record.attempts + 1, untrusted
             self.changes.move(record, "running")
         return self._expand(node, resolved, untrusted)
+
+    def _loop_fault(self, step: StepSpec, items: Any) -> str | None:
+        if not isinstance(items, list):
+            return f"for_each needs a list, and got {json.dumps(preview(items, 80))}."
+        if len(items) > limits.LOOP_ITEMS:
+            return f"A loop takes at most {limits.LOOP_ITEMS:,} items, and this one has {len(items):,}."
+        if (total := self._looped + len(items) * len(list(walk([step])))) > limits.LOOPED_STEPS:
+            return f"A run's loops make at most {limits.LOOPED_STEPS:,} steps in all, and this one passes that."
+        self._looped = total
+        return None
 
     def _expand(self, node: Node, items: Any, untrusted: bool) -> None:
         key = node.record.key
@@ -259,6 +279,10 @@ class Flow:
             )
         except MissingKey as error:
             return self.end(group, "failed", str(error))
+        except NoValue as error:
+            if group.role == "step":
+                return self._skip(group, Skip(f"Its output needs {error}, which has no value.", Mark.PASSED))
+            value = None  # An item keeps its place in the loop's list.
         return self.complete(group, value)
 
     def _collect(self, node: Node) -> None:
@@ -317,12 +341,4 @@ def _valueless(template: Any, scope: Scope) -> Node | None:
         lacking = [each for each in sources if isinstance(each, Node) and each.record.status != "completed"]
         if len(lacking) == len(sources):
             return lacking[-1]
-    return None
-
-
-def _loop_fault(items: Any) -> str | None:
-    if not isinstance(items, list):
-        return f"for_each needs a list, and got {json.dumps(preview(items, 80))}."
-    if len(items) > limits.LOOP_ITEMS:
-        return f"A loop takes at most {limits.LOOP_ITEMS:,} items, and this one has {len(items):,}."
     return None

@@ -15,7 +15,7 @@ ENDED = frozenset({"completed", "failed", "skipped", "cancelled", "replaced"})
 #: Where each status may go. Only a person moves a step out of `unknown` or `failed`.
 MOVES = {
     "pending": {"running", "waiting", "failed", "skipped", "cancelled"},
-    "running": {"pending", "waiting", "completed", "failed", "unknown", "cancelled"},
+    "running": {"pending", "waiting", "completed", "failed", "skipped", "unknown", "cancelled"},
     "waiting": {"pending", "completed", "failed", "cancelled"},
     "unknown": {"pending", "completed", "failed"},
     "failed": {"pending", "skipped"},
@@ -27,7 +27,7 @@ class Mark(StrEnum):
 
     NONE = ""
     BLOCKED = "blocked"  # Skipped because of a failure, so its dependants are too.
-    PASSED = "passed"  # Skipped by hand or in a rehearsal; its dependants go on.
+    PASSED = "passed"  # Skipped by hand, in a rehearsal, or as a group with no value; its dependants go on.
     ABSENT = "absent"  # Skipped undecided: the run ended early, or is of another step alone.
     FINAL = "final"  # Failed by a person's decision: no replan may route around it.
     REPLAN = "replan"  # Failed, asking for a replan.
@@ -53,6 +53,7 @@ class Record:
     mark: str = Mark.NONE
     args: Any = None
     untrusted: bool = False
+    wrote: bool = False
     attempts: int = 0
     failures: int = 0
     approved_digest: str = ""
@@ -70,6 +71,11 @@ class Record:
 def top_of(key: str) -> str:
     """The id of the top-level step that a key belongs to."""
     return re.split(r"[.[~]", key, maxsplit=1)[0]
+
+
+def around(key: str) -> list[str]:
+    """The keys of the groups and loops that a step is part of."""
+    return [key[: cut.start()] for cut in re.finditer(r"[.[]", key)]
 
 
 class Note(NamedTuple):

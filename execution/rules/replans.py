@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from execution.rules.records import Mark, Record
-from plans.format.footprint import footprint
+from plans.format.footprint import footprint, reach_of
 from plans.format.graph import Graph
 from plans.format.spec import walk
-from plans.format.tooling import ANY, ToolSpec
+from plans.format.tooling import ANY, Args, Reach, ToolSpec
 
 _PEOPLE = ("ask", "manual")
 
@@ -40,7 +40,7 @@ def excesses(
 
     A write counts even if it is unchanged, since the model now decides what feeds it and what guards it.
     """
-    allowed = {reach for each in footprint(approved, tools, inputs).values() for reach in each.reach}
+    allowed = reached(approved, tools, inputs)
     prints = footprint(new, tools, inputs)
     ahead = list(walk([step for step in new.spec.steps if step.id not in done]))
     for step in ahead:
@@ -51,9 +51,23 @@ def excesses(
                 yield f"{step.id} reaches a {kind} that only the run will tell"
             elif (kind, name) not in allowed:
                 yield f"{step.id} reaches the {kind} {name}, which the approved version didn't"
+    fresh = {step.tool for step in ahead if approved.steps.get(step.id) != step and not step.approval}
     for step in walk([step for step in approved.spec.steps if step.id not in done]):
-        if (step.approval or step.tool in _PEOPLE) and not _stands(step.id, approved, new):
-            yield f"it changes or goes around {step.id}, which waits for a person"
+        if step.approval or step.tool in _PEOPLE:
+            guarded = {each.tool for each in walk([step]) if each.tool} if step.approval else set()
+            if not _stands(step.id, approved, new) or not fresh.isdisjoint({"finish", *guarded}):
+                yield f"it changes or goes around {step.id}, which waits for a person"
+
+
+def reached(graph: Graph, tools: Mapping[str, ToolSpec], inputs: Mapping[str, Any]) -> set[Reach]:
+    return {reach for each in footprint(graph, tools, inputs).values() for reach in each.reach}
+
+
+def straying(allowed: Collection[Reach], tool: ToolSpec, args: Args) -> str | None:
+    """A tool that doesn't declare its reach shows it only in its resolved arguments, so it is held to them."""
+    if tool.reach is None and (new := sorted(each for each in reach_of(tool, args) if each not in allowed)):
+        return f"Since the replan it is given the host {new[0].name}, which the approved version didn't reach."
+    return None
 
 
 def _stands(name: str, approved: Graph, new: Graph) -> bool:

@@ -7,7 +7,7 @@ from rest_framework import serializers as fields
 from rest_framework.decorators import action
 from rest_framework.utils.urls import replace_query_param
 
-from execution import repairs, runs
+from execution import repairs, reruns, runs
 from execution.models import Run
 from planner_site.api.base import Body, Query, Resource, Waiting, operation
 from planner_site.api.idempotency import once
@@ -37,7 +37,11 @@ class After(Query):
     limit = fields.IntegerField(min_value=1, default=MOST, help_text=f"The size of a page, cut to {MOST:,}.")
 
 
-class FailedStep(Body):
+class Confirming(Body):
+    confirm = fields.BooleanField(default=False, help_text="Go ahead although writes will be made again.")
+
+
+class FailedStep(Confirming):
     step = fields.CharField()
 
 
@@ -50,8 +54,8 @@ class FromStep(Query):
     step = fields.CharField(default=None, help_text="Start from this step and reuse the results before it.")
 
 
-class Rerun(Body, FromStep):
-    confirm = fields.BooleanField(default=False, help_text="Go ahead although writes will be made again.")
+class Rerun(Confirming, FromStep):
+    pass
 
 
 class Reading(Waiting):
@@ -112,15 +116,15 @@ class Runs(Resource):
 
     @action(["POST"], detail=True)
     @operation(body=FailedStep, query=Waiting)
-    def retry(self, step: str, wait: float) -> RunData:
+    def retry(self, step: str, confirm: bool, wait: float) -> RunData:
         """Try a failed step again."""
-        return self.settled(repairs.retry_step(self.found(), step, by=self.by), wait)
+        return self.settled(repairs.retry_step(self.found(), step, by=self.by, confirm=confirm), wait)
 
     @action(["POST"], detail=True)
     @operation(body=FailedStep, query=Waiting)
-    def skip(self, step: str, wait: float) -> RunData:
+    def skip(self, step: str, confirm: bool, wait: float) -> RunData:
         """Go on without a failed step."""
-        return self.settled(repairs.skip_step(self.found(), step, by=self.by), wait)
+        return self.settled(repairs.skip_step(self.found(), step, by=self.by, confirm=confirm), wait)
 
     @action(["POST"], detail=True)
     @operation(body=Replan, query=Waiting)
@@ -132,11 +136,11 @@ class Runs(Resource):
     @operation(query=FromStep)
     def repeated_writes(self, step: str | None) -> Page[StepData]:
         """List the writes that a re-run would make again."""
-        return whole([present_step(each) for each in repairs.repeated_writes(self.found(), step)])
+        return whole([present_step(each) for each in reruns.repeated_writes(self.found(), step)])
 
     @action(["POST"], detail=True)
     @operation(body=Rerun, query=Waiting, status=201, idempotent=True)
     def rerun(self, step: str | None, confirm: bool, wait: float) -> RunData:
         """Start a new run from this one. If it would repeat writes, it is refused with their list until confirmed."""
-        make = partial(repairs.rerun, self.found(), by=self.by, step_id=step, confirm=confirm)
+        make = partial(reruns.rerun, self.found(), by=self.by, step_id=step, confirm=confirm)
         return self.settled(once(self.request, RUNS, make), wait)

@@ -88,10 +88,10 @@ class Bound(str):
     parts: Sequence[str]
     values: Sequence[Any]
 
-    def __new__(cls, parts: str | Sequence[str], values: Sequence[Any] = ()) -> Self:
+    def __new__(cls, parts: str | Sequence[str], values: Sequence[Any] = (), *, shown: bool = True) -> Self:
         parts = [parts] if isinstance(parts, str) else parts
-        shown = "".join(part + repr(value) for part, value in zip(parts, values, strict=False)) + parts[-1]
-        self = super().__new__(cls, shown)
+        texts = (part + (repr(value) if shown else "…") for part, value in zip(parts, values, strict=False))
+        self = super().__new__(cls, "".join(texts) + parts[-1])
         self.parts, self.values = parts, values
         return self
 
@@ -215,7 +215,7 @@ def _encode(value: Any) -> str:
     return text.replace(".", "%2E") if text in (".", "..") else quote(text, safe="")
 
 
-def bind(template: str, values: Mapping[str, Any] | None = None) -> Bound:
+def bind(template: str, values: Mapping[str, Any] | None = None, *, shown: bool = True) -> Bound:
     """Bind the references in code as values. Without `values` each is None, which is enough to check syntax."""
     parts, bound = [""], []
     for piece in split(template):
@@ -226,4 +226,4 @@ def bind(template: str, values: Mapping[str, Any] | None = None) -> Bound:
         else:
             bound.append(None if values is None else piece.follow(values))
             parts.append("")
-    return Bound(parts, bound)
+    return Bound(parts, bound, shown=shown)

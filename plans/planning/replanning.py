@@ -38,7 +38,7 @@ def replan(
     briefing = brief(context.namespace_id, request, tools, background=background, keep=sorted(used), changing=True)
 
     def read(text: str) -> Spec:
-        reply = read_reply(text, tools)
+        reply = read_reply(text, tools, spec)
         fresh = [step for step in reply["steps"] if step["id"] not in finished]
         if not fresh:
             raise ToolError("The replan is empty: the model found no other way to reach the goal.", permanent=True)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from execution.repairs import request_replan, rerun
+from execution.repairs import request_replan
+from execution.reruns import rerun
 from execution.runs import resume_run
 from plans.errors import Conflict
 from tests import tools

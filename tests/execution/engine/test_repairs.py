@@ -1,11 +1,15 @@
+from functools import partial
+
 import pytest
 
-from execution.repairs import repeated_writes, rerun, retry_step, skip_step
-from execution.runs import start_run
+from execution.repairs import retry_step, skip_step
+from execution.reruns import repeated_writes, rerun
+from execution.runs import run_step, start_run
 from plans.errors import Conflict, Forbidden
 from plans.review import edit_plan
 from tests import tools
 from tests.execution.engine.steps import answer, asked, call, events, row, statuses, step
+from tests.fakes.door import Door
 
 
 def test_a_retry_by_hand_keeps_finished_work_and_rearms_the_rollback(approved, approver, finish, settle):
@@ -68,3 +72,51 @@ def test_a_rehearsal_makes_the_reads_and_only_shows_the_writes(approved, approve
     run = settle(start_run(approved(*steps, step("check", needs=["w"])), by=approver, rehearsal=True))
     assert (run.status, tools.called(), run.approvals.count()) == ("completed", ["a", "check"], 0)
     assert (row(run, "w").args["value"], row(run, "x").args) == ("n=7", {"name": 7, "value": "{{ w.id }}"})
+
+
+def test_a_single_step_run_stays_single_when_retried_or_run_again(approved, approver, settle):
+    run = settle(run_step(approved(step("a", fail=1), step("mail", "post", needs=["a"])), "a", by=approver))
+    run = settle(retry_step(run, "a", by=approver))
+    again = settle(rerun(run, by=approver))
+    assert (run.status, again.status, tools.called()) == ("completed", "completed", ["a"] * 3)
+
+
+def test_a_write_is_listed_however_long_its_arguments_or_bad_its_ending(approved, finish):
+    with Door() as door:
+        door.hold("slow")
+        post = call("long", "http_request", {"url": f"{door.url}/p", "body": "x" * 25_000, "method": "POST"})
+        unstorable = call("nan", "odd_write", {"kind": "nan"})
+        run = finish(approved(post, unstorable, door.step("slow", "idempotent", timeout=1), step("no", "post", fail=1)))
+    assert {each.key for each in repeated_writes(run)} == {"nan", "slow"}
+    assert {each.key for each in repeated_writes(run, "long")} == {"long", "nan", "slow"}
+
+
+def test_what_one_rerun_wrote_is_not_silently_repeated_by_another_or_by_a_retry(approved, approver, finish, settle):
+    run, paying = finish(approved(step("a", fail=1), step("pay", "post", needs=["a"]))), tools.hold("pay")
+    first = rerun(run, by=approver)
+    with pytest.raises(Conflict, match="is doing the same work"):
+        rerun(run, by=approver)
+    paying.set()
+    settle(first)
+    for again in (partial(rerun, run), partial(retry_step, run, "a"), partial(skip_step, run, "a")):
+        with pytest.raises(Conflict, match="step pay: post would write again"):
+            again(by=approver)
+    assert tools.called() == ["a", "a", "pay"]
+
+
+def test_a_write_that_followed_a_failure_is_kept_by_a_skip_and_listed_by_a_retry(approved, approver, finish, settle):
+    run = finish(approved(step("a", fail=2), step("invoice", "post", needs=["a"], trigger="always")))
+    with pytest.raises(Conflict, match="step invoice: post would write again"):
+        retry_step(run, "a", by=approver)
+    settle(retry_step(run, "a", by=approver, confirm=True))
+    assert settle(skip_step(run, "a", by=approver)).status == "completed"
+    assert tools.called() == ["a", "invoice", "a", "invoice"]
+
+
+def test_going_on_after_a_rollback_takes_a_confirmation_on_the_page(approved, approver, finish, settle, client):
+    run = finish(approved(step("a", fail=1), step("undo", "post", needs=["a"], trigger="failure")))
+    client.force_login(approver.user)
+    page = client.post(f"/runs/{run.pk}/retry/", {"step": "a"}, follow=True)
+    assert ("A rollback has run" in page.text, settle(run).status) == (True, "failed")
+    client.post(page.redirect_chain[-1][0], {"confirm": "on"})
+    assert settle(run).status == "completed"

@@ -239,3 +239,21 @@ def test_a_run_with_a_tool_that_is_gone_does_nothing(approved, namespace, finish
     namespace.disabled_tools = ["probe"]
     namespace.save()
     assert ("no tool probe" in finish(plan).error, tools.calls) == (True, [])
+
+
+def test_a_step_in_a_group_heeds_what_it_needs_outside(approved, finish):
+    inner = [step("prepare", value="{{ data }}"), step("send", "post", needs=["ok"])]
+    finish(approved(step("ok", when="False"), step("data"), {"id": "g", "steps": inner}))
+    assert tools.called() == ["data", "prepare"]
+
+
+def test_a_group_without_a_value_feeds_no_null_to_a_write(approved, finish):
+    group = {"id": "g", "steps": [step("draft", when="False"), step("log")], "output": "{{ draft }}"}
+    run = finish(approved(group, step("mail", "post", value="Dear {{ g }}"), step("next", needs=["g"])))
+    assert (run.status, tools.called()) == ("completed", ["log", "next"])
+
+
+def test_nested_loops_are_bounded_in_all(approved, finish):
+    inner = [step(f"s{n}") for n in range(25)]
+    run = finish(approved({"id": "g", "for_each": list(range(10_000)), "steps": inner}))
+    assert (run.status, "at most 250,000 steps" in run.error, tools.calls) == ("failed", True, [])

@@ -23,6 +23,8 @@ Over = Callable[[Any], bool]
 FIRST_POLL, SLOWEST_POLL = 0.02, 0.2
 #: The most of its time that a process spends on asking, however many callers wait.
 POLL_SHARE = 0.03
+#: One poll serves all, so the more callers there are, the less often each has to wake.
+PAUSE_PER_CALLER = 0.005
 _RESTS = frozenset({"plan.completed", "plan.failed", "plan.cancelled", "run.waiting", "run.paused"})
 
 
@@ -31,7 +33,7 @@ class Waiters(Generic[R]):
         self._rows: Any = model.objects
         self._columns = columns
         self._flags: dict[UUID, dict[Flag, Over]] = {}
-        self._lock, self._poll_at = Lock(), 0.0
+        self._lock, self._poll_at, self._count = Lock(), 0.0, 0
 
     def wait(
         self, id: UUID, seconds: float, over: Over, stop: Flag | None, meanwhile: Callable[[], None] = lambda: None
@@ -43,13 +45,14 @@ class Waiters(Generic[R]):
 
         with self._lock:
             self._flags.setdefault(id, {})[flag] = over
+            self._count += 1
         try:
             while not over(found := self._rows.get(pk=id)) and left() > 0:
                 while left() > 0:
                     meanwhile()
                     if connection.vendor != "sqlite" or pause == SLOWEST_POLL:
                         release_connection()  # Hundreds would use up the pool, or the process's open files.
-                    if flag.wait(min(pause, left())):
+                    if flag.wait(min(max(pause, self._count * PAUSE_PER_CALLER), left())):
                         break
                     self._poll()
                     pause = min(pause * 1.5, SLOWEST_POLL)
@@ -57,6 +60,7 @@ class Waiters(Generic[R]):
             return found
         finally:
             with self._lock:
+                self._count -= 1
                 del self._flags[id][flag]
                 if not self._flags[id]:
                     del self._flags[id]

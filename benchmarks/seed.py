@@ -40,7 +40,8 @@ def seed(runs: int = 100_000, plans: int = 2000, days: int = 90) -> None:
     with transaction.atomic():
         goals = (f"{chance.choice(_TASKS)} {chance.choice(_PLACES)}, branch {number}" for number in range(plans))
         made = Plan.objects.bulk_create(
-            Plan(namespace=namespace, goal=goal, status="approved", created_at=start) for goal in goals
+            Plan(namespace=namespace, goal=goal, status="approved", created_at=start - timedelta(minutes=age))
+            for age, goal in enumerate(goals)
         )
         approved = {"number": 1, "step_count": len(steps), "origin": "written", "approved_at": start}
         versions = PlanVersion.objects.bulk_create(

@@ -212,6 +212,7 @@ REST_FRAMEWORK = {
     "DEFAULT_THROTTLE_CLASSES": ["planner_site.api.guards.RateLimit"],
     "DEFAULT_PARSER_CLASSES": ["planner_site.api.parsing.BoundedJson"],
     "DEFAULT_RENDERER_CLASSES": ["planner_site.api.parsing.JsonReply"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "planner_site.api.parsing.WhateverIsAccepted",
     "DEFAULT_METADATA_CLASS": None,
     "EXCEPTION_HANDLER": "planner_site.api.errors.as_reply",
     "URL_FORMAT_OVERRIDE": None,
@@ -221,6 +222,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Planner API",
     "DESCRIPTION": "Turn a goal into a plan, approve it, and run it. Press Authorize and paste a token to try calls.",
     "VERSION": __version__,
+    "TAGS": [{"name": name} for name in ("plans", "runs", "approvals", "execute")],  # These come first.
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,

@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers as fields
 
-from planner_site.api.base import Body, Resource, operation
+from planner_site.api.base import Body, Choice, Resource, operation
 from planner_site.api.paging import InNamespace, Page, Paged, page
 from planner_site.presenters.accounts import (
     CallerData,
@@ -25,7 +25,7 @@ class NewToken(Body):
 
 
 class MemberChange(Body):
-    role = fields.ChoiceField(Role.values)
+    role = Choice(Role.values)
 
 
 class NewMember(MemberChange):

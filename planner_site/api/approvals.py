@@ -7,15 +7,15 @@ from rest_framework.decorators import action
 
 from execution import approvals
 from execution.models import Approval, Run
-from planner_site.api.base import Body, Resource, operation
+from planner_site.api.base import Body, Choice, Resource, operation
 from planner_site.api.paging import MOST, InNamespace, Page, page, whole
 from planner_site.presenters.runs import APPROVALS, ApprovalData, present_approval
 
 
 class ApprovalFilter(InNamespace):
     run = fields.CharField(required=False)
-    kind = fields.ChoiceField(Approval.Kind.values, required=False)
-    state = fields.ChoiceField(["open", "decided", "all"], default="open")
+    kind = Choice(Approval.Kind.values, required=False)
+    state = Choice(["open", "decided", "all"], default="open")
 
 
 class Decision(Body):
@@ -49,7 +49,7 @@ class Approvals(Resource):
     @action(["POST"], detail=True)
     @operation(body=Answer)
     def decide(self, **answer: Any) -> ApprovalData:
-        """Decide. The decision binds to the arguments that this approval shows."""
+        """Decide an approval. The decision binds to the arguments that this approval shows."""
         return present_approval(approvals.decide(self.found(), by=self.by, **answer))
 
     @action(["POST"], detail=False, url_path="decide")

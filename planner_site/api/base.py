@@ -38,6 +38,13 @@ class Body(fields.Serializer[Any]):
         )
 
 
+class Choice(fields.ChoiceField):
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, str) or data not in self.choices:
+            raise fields.ValidationError(f"Choose one of {', '.join(self.choices)}.")
+        return data
+
+
 class Query(fields.Serializer[Any]):
     """A request's query string."""
 

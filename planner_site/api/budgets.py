@@ -7,7 +7,7 @@ from rest_framework.decorators import action
 
 from execution import usage
 from execution.models import Run
-from planner_site.api.base import Body, Resource, operation
+from planner_site.api.base import Body, Choice, Resource, operation
 from planner_site.api.library import OneNamespace
 from planner_site.api.paging import InNamespace, Page, page
 from planner_site.presenters.spending import (
@@ -30,7 +30,7 @@ class Limits(Body):
 class NewBudget(Limits):
     namespace = fields.CharField(default="", allow_null=True, help_text="Without it or a plan: `default`.")
     plan = fields.CharField(default="", allow_null=True)
-    period = fields.ChoiceField(Budget.Period.values, required=False, help_text="Without it: `total`.")
+    period = Choice(Budget.Period.values, required=False, help_text="Without it: `total`.")
 
 
 class Scope(InNamespace):

@@ -5,6 +5,7 @@ from typing import IO, Any
 
 from pydantic_core import from_json
 from rest_framework.exceptions import ParseError
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import JSONRenderer
 
@@ -32,6 +33,13 @@ class BoundedJson(BaseParser):
         if not isinstance(data, dict):
             raise ParseError("The body must be a JSON object.")
         return data
+
+
+class WhateverIsAccepted(DefaultContentNegotiation):
+    """There is one renderer, and a call for a file may well accept only the file's type."""
+
+    def select_renderer(self, request: Any, renderers: Any, format_suffix: str | None = None) -> tuple[Any, str]:
+        return renderers[0], renderers[0].media_type
 
 
 class JsonReply(JSONRenderer):

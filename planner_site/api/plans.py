@@ -7,7 +7,7 @@ from rest_framework import serializers as fields
 from rest_framework.decorators import action
 
 from execution import runs
-from planner_site.api.base import Body, Resource, Waiting, operation
+from planner_site.api.base import Body, Choice, Resource, Waiting, operation
 from planner_site.api.idempotency import key_of, once
 from planner_site.api.paging import InNamespace, Page, cut
 from planner_site.presenters.plans import (
@@ -33,14 +33,14 @@ from plans.templating import plan_from_template
 
 
 class PlanFilter(InNamespace):
-    status = fields.ChoiceField(STATUSES, required=False, help_text="The plan's own, or that of its latest run.")
+    status = Choice(STATUSES, required=False, help_text="The plan's own, or that of its latest run.")
     q = fields.CharField(required=False, max_length=200, help_text="Text in the goal.")
 
 
 class PlanText(Body):
     spec = fields.JSONField(required=False, help_text="A plan, as a JSON object.")
     source = fields.CharField(required=False, trim_whitespace=False, help_text="The text of a plan file.")  # type: ignore[assignment]
-    format = fields.ChoiceField(FORMATS, required=False, allow_null=True, help_text="Recognised if left out.")
+    format = Choice(FORMATS, required=False, allow_null=True, help_text="Recognised if left out.")
     namespace = fields.CharField(required=False, allow_null=True, help_text="Without it: `default`, or your first.")
 
 

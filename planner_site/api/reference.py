@@ -7,7 +7,7 @@ from django.http import FileResponse, HttpResponse
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ResolvedComponent
-from drf_spectacular.utils import OpenApiParameter
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter
 from pydantic import TypeAdapter
 
 from planner_site.api.guards import BearerToken
@@ -21,6 +21,21 @@ REFUSALS = {
     "404": "There is no such thing in your namespaces.",
     "409": "Stale, already decided, or not possible in the present state.",
     "429": "Too many calls; see Retry-After.",
+}
+_SUM = {"goal": "Add up", "steps": [{"id": "sum", "tool": "calculate", "args": {"expression": "1 + 2"}}]}
+_WAYS = {"A spec": {"spec": _SUM}, "A goal": {"goal": "Add 1 and 2"}, "A template": {"template": "split-a-bill"}}
+#: Bodies to try, for the calls whose fields don't all go together.
+EXAMPLES: dict[str, dict[str, Any]] = {
+    "plans_create": _WAYS,
+    "execute_create": _WAYS,
+    "plans_validate": {"A spec": {"spec": _SUM}},
+    "plans_update": {"The next version": {"version": 1, "spec": _SUM}},
+    "plans_approve": {"As it stands": {"version": 1}},
+    "plans_start": {"With the defaults": {"inputs": {}}},
+    "runs_rerun": {"From the start": {"confirm": False}},
+    "approvals_decide": {"A gate": {"decision": "approve"}, "A question": {"decision": "approve", "value": "north"}},
+    "budgets_create": {"Five dollars a day": {"namespace": "default", "max_cost": 5, "period": "daily"}},
+    "schedules_create": {"On weekdays": {"plan": "ID", "cron": "0 9 * * mon-fri", "timezone": "Europe/Paris"}},
 }
 
 
@@ -47,6 +62,10 @@ class ContractSchema(AutoSchema):
 
     def _get_serializer(self) -> None:
         """Views have no serializer of their own to guess from."""
+
+    def get_examples(self) -> list[OpenApiExample]:
+        bodies = EXAMPLES.get(self.get_operation_id(), {})
+        return [OpenApiExample(name, body, request_only=True) for name, body in bodies.items()]
 
     def get_request_serializer(self) -> Any:
         return self.handler.contract.body

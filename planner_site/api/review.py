@@ -7,7 +7,7 @@ from rest_framework import serializers as fields
 from rest_framework.decorators import action
 from typing_extensions import TypedDict
 
-from planner_site.api.base import Body, Query, Resource, Waiting, operation
+from planner_site.api.base import Body, Choice, Query, Resource, Waiting, operation
 from planner_site.api.library import OneNamespace
 from planner_site.api.paging import InNamespace, Page, Paged, page, whole
 from planner_site.api.plans import PlanText, Versioned
@@ -73,7 +73,7 @@ class Between(Query):
 
 
 class Export(Query):
-    format = fields.ChoiceField(list(EXPORTS), default="yaml")
+    format = Choice(list(EXPORTS), default="yaml")
     version = fields.IntegerField(min_value=1, max_value=10**9, default=None, help_text="Without it: the current one.")
 
 

@@ -9,7 +9,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from execution import repairs, reruns, runs
 from execution.models import Run
-from planner_site.api.base import Body, Query, Resource, Waiting, operation
+from planner_site.api.base import Body, Choice, Query, Resource, Waiting, operation
 from planner_site.api.idempotency import once
 from planner_site.api.paging import MOST, InNamespace, Page, Paged, page, whole
 from planner_site.presenters.library import FileData, present_file
@@ -29,7 +29,7 @@ from plans.models import Event, Plan
 
 class RunFilter(InNamespace):
     plan = fields.CharField(required=False)
-    status = fields.ChoiceField(Run.Status.values, required=False)
+    status = Choice(Run.Status.values, required=False)
 
 
 class After(Query):

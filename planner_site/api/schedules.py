@@ -12,7 +12,7 @@ from execution import schedules
 from execution.models import ScheduledPlan
 from execution.schedules.actions import clean_timing
 from execution.schedules.firing import fire_now
-from planner_site.api.base import Body, Query, Resource, operation
+from planner_site.api.base import Body, Choice, Query, Resource, operation
 from planner_site.api.idempotency import once
 from planner_site.api.paging import InNamespace, Page, Paged, page
 from planner_site.presenters.automation import (
@@ -40,8 +40,8 @@ class ScheduleFields(Body):
     cron = fields.CharField(required=False, allow_null=True, help_text="Minute, hour, day of month, month, weekday.")
     at = TimeAsWritten(required=False, allow_null=True, help_text="In place of a cron: the one time to run.")
     timezone = fields.CharField(required=False, allow_null=True, help_text="Such as Europe/Paris.")
-    missed = fields.ChoiceField(ScheduledPlan.Missed.values, required=False)
-    overlap = fields.ChoiceField(ScheduledPlan.Overlap.values, required=False)
+    missed = Choice(ScheduledPlan.Missed.values, required=False)
+    overlap = Choice(ScheduledPlan.Overlap.values, required=False)
     unattended = fields.BooleanField(required=False, help_text="Run a goal's draft without review if it only reads.")
     enabled = fields.BooleanField(required=False)
 

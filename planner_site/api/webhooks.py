@@ -9,7 +9,7 @@ from rest_framework.decorators import action
 
 from execution import webhooks
 from execution.models import Delivery, Webhook
-from planner_site.api.base import Body, Resource, operation
+from planner_site.api.base import Body, Choice, Resource, operation
 from planner_site.api.idempotency import once
 from planner_site.api.paging import InNamespace, Page, Paged, page
 from planner_site.presenters.automation import DeliveryData, WebhookData, present_delivery, present_webhook
@@ -35,7 +35,7 @@ class NewWebhook(WebhookChange):
 
 
 class DeliveryFilter(Paged):
-    status = fields.ChoiceField(Delivery.Status.values, required=False)
+    status = Choice(Delivery.Status.values, required=False)
 
 
 class Webhooks(Resource):

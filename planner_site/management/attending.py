@@ -3,10 +3,12 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
+
+from django.db.models import QuerySet
 
 from execution import approvals, runs
 from execution.models import Approval, Run
@@ -152,10 +154,11 @@ class AttendingCommand(PlannerCommand):
         if approval.proposed:
             self.say(show_diff(present_diff(approval.run.version, approval.proposed)))
 
-    def _tell(self, events: Iterable[Event]) -> None:
+    def _tell(self, events: QuerySet[Event]) -> None:
         colours = {"completed": self.style.SUCCESS, "failed": self.style.ERROR, "requested": self.style.WARNING}
         colours = colours if self.stderr.isatty() else {}
-        lines = [colours.get(event.type.rpartition(".")[2], str)(show_event(event)) for event in events]
+        rows = events.values_list("type", "run_id", "step_id", "message", "data")
+        lines = [colours.get(row[0].rpartition(".")[2], str)(show_event(*row)) for row in rows]
         self.stderr.write("\n".join(lines), style_func=str)
 
     def _put_to_person(self, approval: Approval) -> bool:

@@ -68,7 +68,8 @@ class PlannerCommand(BaseCommand):
 
     def report(self, data: T, show: Callable[[T], str]) -> None:
         """Print the result: as JSON with `--json`, otherwise as the text that `show` makes of it."""
-        self.stdout.write(json.dumps(data, indent=2, cls=DjangoJSONEncoder) if self.json else plain(show(data)))
+        indent = 2 if self.stdout.isatty() else None  # Indenting takes Python's slow encoder.
+        self.stdout.write(json.dumps(data, indent=indent, cls=DjangoJSONEncoder) if self.json else plain(show(data)))
 
     def say(self, text: str) -> None:
         """Tell the person something that isn't the result, so it goes to stderr."""

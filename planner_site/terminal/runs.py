@@ -6,20 +6,19 @@ from typing import Any
 from planner_site.presenters.runs import ApprovalData, RunData, StepData
 from planner_site.terminal.text import line, short, table
 from plans.format.previews import preview
-from plans.models import Event
 
 _MARKS = {"started": "▸", "completed": "✓", "granted": "✓", "failed": "✗", "denied": "✗", "requested": "?"}
 
 
-def show_event(event: Event) -> str:
-    happening = event.type.rpartition(".")[2]
-    if event.type.startswith("step.") and not event.message:
-        told = _brief(event.data["output"]) if "output" in event.data else happening
-    elif event.type.startswith("plan."):  # These speak of the run.
-        told = f"Run {short(event.run_id)} {happening}. {event.message}"
+def show_event(type: str, run_id: object, step_id: str, message: str, data: dict[str, Any]) -> str:
+    happening = type.rpartition(".")[2]
+    if type.startswith("step.") and not message:
+        told = _brief(data["output"]) if "output" in data else happening
+    elif type.startswith("plan."):  # These speak of the run.
+        told = f"Run {short(run_id)} {happening}. {message}"
     else:
-        told = event.message or event.type.replace(".", " ").capitalize()
-    return line(f"{_MARKS.get(happening, '·')} {event.step_id}{':' if event.step_id else ''} {told}", 160)
+        told = message or type.replace(".", " ").capitalize()
+    return line(f"{_MARKS.get(happening, '·')} {step_id}{':' if step_id else ''} {told}", 160)
 
 
 def show_answer(run: RunData) -> str:

@@ -81,3 +81,9 @@ def test_the_rate_limit_is_per_user_and_minute_and_covers_mcp(caller, admin_call
 def test_a_wrong_route_or_method_is_refused_in_the_same_shape(caller):
     assert "slash" in caller.refused(404, "POST", "plans")[0]["message"]
     caller.refused(405, "DELETE", "plans/")
+
+
+def test_the_reference_is_served_from_here_and_its_example_runs(engine, caller, client):
+    assert "//" not in client.get("/api/v1/docs/").text
+    body = client.get("/api/v1/schema/").json()["paths"]["/api/v1/execute/"]["post"]["requestBody"]
+    assert caller.post("execute/", **body["content"]["application/json"]["examples"]["ASpec"]["value"])["result"] == 3

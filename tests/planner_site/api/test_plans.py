@@ -67,6 +67,7 @@ def test_a_portia_plan_with_a_tool_that_we_lack_is_a_draft_with_errors(caller):
         ({}, "exactly one of"),
         ({"goal": "x", "spec": spec()}, "exactly one of"),
         ({"goal": "  "}, "goal is empty"),
+        ({"source": "x", "format": "toml"}, "one of yaml"),
         ({"goall": "x"}, "Did you mean goal"),
         ('{"spec": NaN}', "not valid JSON"),
         ('{"spec": 1e999}', "not valid JSON"),
@@ -94,7 +95,7 @@ def test_export_and_import_give_the_same_plan(caller):
     plan = caller.post("plans/", source="\ufeff" + SOURCE.replace("\n", "\r\n"))
     at = f"plans/{plan['id']}/"
     for format in "yaml", "json":
-        text = caller.send("GET", f"{at}export/?format={format}").content.decode()
+        text = caller.send("GET", f"{at}export/?format={format}", Accept=f"application/{format}").content.decode()
         assert yaml.safe_load(text) == caller.post("plans/", source=text)["spec"] == plan["spec"]
     assert caller.send("GET", f"{at}export/?format=mermaid").content.decode() == caller.get(f"{at}diagram/")["mermaid"]
 

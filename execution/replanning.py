@@ -5,11 +5,12 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from execution import outputs
 from execution.changes import lock_run, moving_steps, records
+from execution.engine.journal import OUTAGE
 from execution.models import Approval, Run, StepRun
 from execution.repeats import writes_made
 from execution.rules.calls import Result
@@ -37,7 +38,7 @@ def replan_run(lease_number: int, reason: str, context: ToolContext) -> Result:
 
     try:
         conclude(partial(_propose, _drafted(reason, context), reason))
-    except (BudgetExceeded, OperationalError, InterfaceError):
+    except (BudgetExceeded, *OUTAGE):
         raise  # It is tried again once the budget is raised or the database is back.
     except Exception as error:
         conclude(partial(give_up, f"{reason} Replanning failed: {error}"))

@@ -5,6 +5,8 @@ from threading import Event
 from typing import Any
 from urllib.request import Request, urlopen
 
+from django.db import OperationalError
+
 from plans.tools import Effect, ToolContext, tool
 
 calls: list[tuple[str, Any]] = []
@@ -73,3 +75,12 @@ tool(name="knock_write", effect=Effect.WRITE)(_knock)
 def picky(number: int) -> int:
     """Its author forgot that arguments may still hold references."""
     return number
+
+
+@tool(name="outage_read", effect=Effect.READ)
+@tool(name="outage_write", effect=Effect.WRITE)
+def _outage() -> None:
+    """The first call fails as a query does when the database restarts."""
+    calls.append(("outage", None))
+    if len(calls) == 1:
+        raise OperationalError("the connection is lost")

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, cast
 
 from execution import outputs
+from execution.engine.journal import OUTAGE
 from execution.rules.calls import Attempt, Result
 from execution.rules.flow import Check, Unstorable
 from execution.rules.records import Mark
@@ -28,6 +29,8 @@ def guarded(work: Callable[[], Result]) -> Result:
             permanent=error.permanent,
             retry_after=error.retry_after,
         )
+    except OUTAGE as error:
+        return Result("interrupted", message=f"Planner's database failed during the call ({error}).")
     except BaseException as error:  # A tool's `sys.exit()` too must fail its step rather than lose it.
         return Result("failed", message=f"{type(error).__name__}: {error}".removesuffix(": "))
 
@@ -42,21 +45,24 @@ def _holds(check: Check) -> Result:
 
 def call(attempt: Attempt, context: ToolContext, plan_secrets: Collection[str]) -> Result:
     """Make the call. No secret, be it of this step or another, survives in what comes back."""
-    # Read first: a database that is away afterwards must not turn a write that was made into a failure.
-    hidden = secrets.to_hide(context.namespace_id, plan_secrets, attempt.tool, attempt.args)
-    result = guarded(lambda: _call(attempt, context, hidden))
+    tool, args = cast(Tool, attempt.tool), attempt.args
+    try:
+        # Read first: a database that is away afterwards must not turn a write that was made into a failure.
+        hidden = secrets.to_hide(context.namespace_id, plan_secrets, tool, args)
+        if "secrets" in attempt.values:
+            names = {str(path.keys[0]) for path in paths(attempt.template) if path.root == "secrets"}
+            revealed = secrets.reveal(context.namespace_id, names, tool, args)
+            hidden.update(revealed)  # One may have been changed just now.
+            args = tool.resolve(attempt.template, attempt.values | {"secrets": revealed})
+    except OUTAGE:
+        return Result("lapsed")
+    result = guarded(partial(_call, attempt.key, tool, args, context, hidden))
     if hidden:
         result.message = masking.hide(result.message, hidden)
     return result
 
 
-def _call(attempt: Attempt, context: ToolContext, hidden: dict[str, str]) -> Result:
-    tool, args = cast(Tool, attempt.tool), attempt.args
-    if "secrets" in attempt.values:
-        names = {str(path.keys[0]) for path in paths(attempt.template) if path.root == "secrets"}
-        revealed = secrets.reveal(context.namespace_id, names, tool, args)
-        hidden.update(revealed)  # One may have been changed just now.
-        args = tool.resolve(attempt.template, attempt.values | {"secrets": revealed})
+def _call(key: str, tool: Tool, args: dict[str, Any], context: ToolContext, hidden: dict[str, str]) -> Result:
     # A tool may change what it is given; other steps hold the same lists and mappings.
     value, mark = tool.call(_copy(args), context), Mark.NONE
     match value:
@@ -73,7 +79,7 @@ def _call(attempt: Attempt, context: ToolContext, hidden: dict[str, str]) -> Res
             value = masking.hide(outputs.plain(value), hidden)
         value, stored = outputs.encode(value, context.run_id)
     except Unstorable as error:
-        return Result("unstorable", message=f"The output of {attempt.key} {error}.")
+        return Result("unstorable", message=f"The output of {key} {error}.")
     return Result("done", value, stored, mark=mark)
 
 

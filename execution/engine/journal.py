@@ -15,7 +15,7 @@ from typing import Any
 from uuid import UUID
 
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections, transaction
 
 from execution.models import Approval, Run, StepRun
 from execution.models.runs import Recorded
@@ -28,6 +28,8 @@ RUN = ("status", "request", "last_seq", "worker", "due_at", *(each.name for each
 RECORD = tuple(each.name for each in fields(Record) if each.name != "value")
 STEP = ("run_id", *RECORD)
 EVENT = ("namespace_id", "plan_id", "run_id", "seq", "type", "step_id", "actor", "message", "timestamp", "data")
+#: The database is away, which is no fault of any run.
+OUTAGE = (OperationalError, InterfaceError)
 ROUTINE = frozenset({"step.started", "step.completed"})
 
 _record_values, _event_values, _ARGS = attrgetter(*RECORD), attrgetter(*EVENT[:-1]), STEP.index("args")

@@ -19,7 +19,7 @@ from typing import ClassVar
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection, connections, transaction
+from django.db import connection, connections, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -28,6 +28,7 @@ from execution.engine import journal
 from execution.engine.attempts import guarded
 from execution.engine.driver import Driver
 from execution.engine.flights import Flight
+from execution.engine.journal import OUTAGE
 from execution.engine.threads import Threads
 from execution.models import Run, Worker
 from execution.rules.calls import Result
@@ -41,7 +42,6 @@ TICK = 0.25
 CLAIM_AT_ONCE = 100
 #: When stopping: how long calls that can be repeated get to finish, and how long writes get.
 READ_GRACE, WRITE_GRACE = 5.0, 25.0
-OUTAGE = (OperationalError, InterfaceError)
 
 
 class Engine:

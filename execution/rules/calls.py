@@ -42,10 +42,20 @@ class Attempt:
 
 @dataclass(slots=True)
 class Result:
-    """How an attempt ended. `cut_off`: nobody knows if it took effect. `lapsed`: it never began."""
+    """How an attempt ended."""
 
     kind: Literal[
-        "done", "unstorable", "failed", "cut_off", "lapsed", "abandoned", "question", "manual", "sleep", "budget"
+        "done",
+        "unstorable",  # Done, but its output can't be kept.
+        "failed",
+        "cut_off",  # Nobody knows if it took effect.
+        "interrupted",  # The same, by a fault of Planner's own, so it is no failure of the step.
+        "lapsed",  # It never began.
+        "abandoned",  # The run stopped waiting for it.
+        "question",
+        "manual",
+        "sleep",
+        "budget",
     ]
     value: Any = None
     stored: str = ""
@@ -111,6 +121,8 @@ class Calls:
                 self.flow.complete(node, result.value, result.stored, result.mark)
             case "cut_off" if not attempt.tool.effect_of(attempt.args).repeatable:
                 self._unknown(node, attempt.args, result.message)
+            case "interrupted":
+                self._recover(node, result.message)
             case "unstorable":
                 self.flow.end(node, "failed", result.message)
             case "failed" | "cut_off":
@@ -140,21 +152,21 @@ class Calls:
         elif record.status == "running" and record.key in self.live:
             self.running += 1
         elif record.status == "running":
-            self._recover(node)
+            self._recover(node, "Its worker stopped during the call.")
         elif record.due_at:
             heappush(self.timers, (record.due_at, record.key))
 
-    def _recover(self, node: Node) -> None:
-        """The worker that was making this call is gone."""
+    def _recover(self, node: Node, why: str) -> None:
+        """A call was under way, and its result will never come."""
         record, tool = node.record, self.setting.tools.get(node.record.tool)
         args = self._resolve(node, tool)[1] if tool else record.args
         record.wrote |= tool is None or tool.writes_outside(args)
         if tool is None or not tool.effect_of(args).repeatable:
-            self._unknown(node, args, "Its worker stopped during the call.")
+            self._unknown(node, args, why)
         elif record.attempts - record.failures > MOST_RESTARTS:
-            self.flow.end(node, "failed", f"Its worker stopped during the call {MOST_RESTARTS} times.")
+            self.flow.end(node, "failed", f"{why} That has happened {MOST_RESTARTS} times.")
         else:
-            self._again(node, "Its worker stopped during the call, which is safe to make again.")
+            self._again(node, f"{why} It is safe to make again.")
 
     def _resolve(self, node: Node, tool: ToolSpec) -> Found:
         read, parent = self.setting.read, node.parent

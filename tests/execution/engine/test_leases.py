@@ -11,7 +11,7 @@ from execution.engine.loop import Engine
 from execution.models import Run
 from execution.runs import start_run
 from tests import tools
-from tests.execution.engine.steps import asked, events, statuses, step
+from tests.execution.engine.steps import asked, call, events, statuses, step
 from tests.fakes.door import Door
 from tests.live import eventually
 
@@ -135,3 +135,9 @@ def test_a_run_that_cannot_be_driven_fails_alone(approved, approver, finish, set
     run.step_runs.filter(key="b").update(status="pending")
     assert "gone.json" in settle(run).error
     assert finish(approved(step("c"))).status == "completed"
+
+
+@pytest.mark.parametrize("effect, status, calls", [("read", "completed", 2), ("write", "unknown", 1)])
+def test_losing_the_database_during_a_call_is_a_crash_and_no_failure(approved, finish, effect, status, calls):
+    run = finish(approved(call("a", f"outage_{effect}", {})))
+    assert (statuses(run), len(tools.calls)) == ({"a": status}, calls)

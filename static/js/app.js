@@ -50,9 +50,14 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// A double click must not pay for two drafts, or hide an approval behind the refusal of its twin.
+const DOUBLE_CLICK = 1000;
+const sentAt = new WeakMap();
 document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (event.timeStamp - sentAt.get(form) < DOUBLE_CLICK || (question && !confirm(question))) event.preventDefault();
+  if (!event.defaultPrevented && form.getAttribute("method") === "post") sentAt.set(form, event.timeStamp);
 });
 
 // A toast can't be seen behind a dialog. The form keeps what was typed for when it is opened again.

@@ -149,3 +149,19 @@ def test_the_invoice_plan_runs_from_the_page_with_no_model(visit, bare):
     approve_and_run(page)
     press(page, "Start the run")
     expect(page.locator("#attention")).to_contain_text("Net $242.5, with tax $291")
+
+
+def test_a_double_click_asks_for_one_draft(visit):
+    page = visit("ada", "/plans/new/")
+    page.locator("#goal").fill("Only once")
+    page.route("**/plans/new/", lambda route: route.fulfill(status=204))  # The page stays, as while a server is busy.
+    sent = page.get_by_role("button", name="Draft a plan").evaluate(
+        """button => {
+            const sent = [];
+            addEventListener("submit", (event) => sent.push(!event.defaultPrevented));
+            button.click();
+            button.click();
+            return sent;
+        }"""
+    )
+    assert sent == [True, False]

@@ -75,6 +75,7 @@ def _start(request: PageRequest, plan: Plan, inputs: dict[str, Any], rehearsal: 
 
 
 @review_form
+@transaction.atomic  # A refusal says that nothing was done, so a run that can't start takes the approval back.
 def approve_and_start(request: PageRequest, plan: Plan) -> str:
     plan = approve_as_sent(request, plan)
     if version_of(plan).graph.spec.inputs:

@@ -3,7 +3,8 @@ import "./lines.js";
 import "./picker.js";
 
 const PAUSE = 350;
-let timer, checking, unsaved;
+let timer, checking;
+let unsaved = Boolean(document.querySelector("[data-checks] :is(#elsewhere li, [data-refusal])")); // After a refused save.
 let before = { ids: new Set() };
 
 function stopChecking() {
@@ -61,7 +62,6 @@ document.addEventListener(
     stopChecking();
     const pressed = submitter?.getAttribute("value") ?? "";
     before = { ids: new Set([...target.querySelectorAll("[id]")].map(({ id }) => id)), pressed };
-    unsaved &&= /^(add|remove|reshape)/.test(pressed);
   },
   true,
 );
@@ -76,6 +76,9 @@ document.addEventListener("htmx:afterSettle", ({ target: form }) => {
   (form.querySelector("[data-refusal], [aria-invalid=true]") ?? (button === "add" ? added : null) ?? adder)?.focus?.();
 });
 
+// Work stays unsaved if the server can't be reached or the session has ended.
+addEventListener("submit", (event) => (unsaved &&= event.defaultPrevented));
+document.addEventListener("htmx:beforeOnLoad", ({ detail }) => (unsaved &&= !detail.xhr.getResponseHeader("HX-Redirect")));
 addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 document.addEventListener("click", ({ target }) => (unsaved &&= !target.closest(".editor-foot a")));
 

@@ -83,18 +83,29 @@ def test_two_people_editing_at_once_lose_nothing(visit, server, plan):
     expect(root.locator("#step-gross")).to_contain_text(re.compile(r"With tax.*1\.21", re.S))
 
 
-def test_yaml_is_checked_as_it_is_typed_and_unsaved_work_is_not_left_in_silence(visit, plan):
-    page = visit("ada", f"/{plan}yaml/")
-    box = page.get_by_label("The plan as YAML")
-    box.click()
-    box.fill(box.input_value().replace("tool: value", "tool: <b>valu</b>"))
-    expect(page.locator("#elsewhere")).to_contain_text("There is no tool <b>valu</b>.")
+def test_work_that_could_not_be_saved_is_kept_and_not_left_in_silence(visit, plan):
+    page = visit("ada", f"/{plan}steps/net/", expected="ERR_INTERNET_DISCONNECTED|htmx:")
+    page.get_by_label("Description").fill("Before tax")
+    page.context.set_offline(True)
+    press(page, "Save")
+    expect(page.locator("#toasts")).to_contain_text("can't be reached")
+    page.context.set_offline(False)
     with page.expect_event("dialog") as asked:
         page.once("dialog", lambda question: question.dismiss())
         page.evaluate("setTimeout(() => location.assign('/plans/'))")
     assert asked.value.type == "beforeunload"
+    press(page, "Save")
+    expect(page.locator("#step-net")).to_contain_text("Before tax")
+
+
+def test_yaml_is_checked_as_it_is_typed_and_an_error_leads_to_its_line(visit, plan):
+    page = visit("ada", f"/{plan}yaml/")
+    box = page.get_by_label("The plan as YAML")
+    box.fill(box.input_value().replace("tool: value", "tool: <b>valu</b>"))
+    expect(page.locator("#elsewhere")).to_contain_text("There is no tool <b>valu</b>.")
     page.get_by_role("button", name="Line 12").click()
     page.keyboard.type("  tool: value\n  retries: 2")
     expect(page.locator("#elsewhere")).to_be_empty()
+    page.on("dialog", lambda question: question.dismiss())  # A warning now would hold the page back.
     press(page, "Save")
     expect(page.locator("#step-spare")).to_contain_text("2 more attempts")

@@ -21,6 +21,7 @@ GROUPS = {
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "planner_site.settings")
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115  Some supervisors close it.
     words = sys.argv[1:]
     if words in ([], ["-h"], ["--help"], ["help"]):
         print(overview())

@@ -2,10 +2,13 @@
 
 import json
 import math
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import QuerySet
@@ -115,6 +118,7 @@ class AttendingCommand(PlannerCommand):
         try:
             return self.attend(run)
         except KeyboardInterrupt:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
             self.say("\nCancelling once the steps in flight end. Ctrl-C again leaves at once.")
             return follow_run(runs.cancel_run(run, by=self.by))
 
@@ -157,7 +161,9 @@ class AttendingCommand(PlannerCommand):
     def _tell(self, events: QuerySet[Event]) -> None:
         colours = {"completed": self.style.SUCCESS, "failed": self.style.ERROR, "requested": self.style.WARNING}
         colours = colours if self.stderr.isatty() else {}
-        rows = events.values_list("type", "run_id", "step_id", "message", "data")
+        rows: Any = events.values_list("type", "run_id", "step_id", "message", "data")
+        # An approval's event and its step's say the same.
+        rows = [min(alike, key=itemgetter(0)) for _, alike in groupby(rows, lambda row: (row[2], row[3] or row[0]))]
         lines = [colours.get(row[0].rpartition(".")[2], str)(show_event(*row)) for row in rows]
         self.stderr.write("\n".join(lines), style_func=str)
 

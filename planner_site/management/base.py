@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
@@ -64,6 +65,7 @@ class PlannerCommand(BaseCommand):
         except OperationalError as error:
             self.fail(Refusal(f"The database can't be used: {error}"))
         except KeyboardInterrupt:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # Another needn't wait for the calls in flight.
             sys.exit(130)
 
     def report(self, data: T, show: Callable[[T], str]) -> None:

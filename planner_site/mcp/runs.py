@@ -93,7 +93,7 @@ def replan(call: Call, plan_id: str, failed_step_id: str, reason: str = "") -> P
     plan = call.plan(plan_id)
     call.by.require(Role.AUTHOR, plan.namespace_id)
     run = run_of(plan)
-    call.follow(repairs.request_replan(run, by=call.by, reason=reason, step_id=failed_step_id), run.last_seq)
+    call.follow(repairs.request_replan(run, by=call.by, reason=reason, step_id=storable(failed_step_id)), run.last_seq)
     return report(call.plan(plan_id))
 
 

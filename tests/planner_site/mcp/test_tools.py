@@ -1,7 +1,9 @@
 import json
 
+import pytest
+
 from execution.models import Run
-from tests.planner_site.callers import BROKEN, Caller
+from tests.planner_site.callers import BROKEN, Caller, undone
 
 #: The names and arguments that people arrive with, and `?` for one that may be left out.
 FIXED = {
@@ -55,3 +57,20 @@ def test_bad_arguments_are_errors_that_name_the_cause(caller):
     assert "A status is one of" in caller.tool_error("list_plans", status="done")
     assert "either a goal or a source" in caller.tool_error("compile_ltp")
     assert caller.tool("validate_ltp", source="S1: @RESPOND($missing)")["errors"][0]["line"] == 1
+
+
+@pytest.mark.parametrize("text", ["a\x00b", "é" * 20_000], ids=["nul", "long"])
+def test_odd_text_in_any_argument_is_taken_or_refused_and_never_breaks_a_tool(world, monkeypatch, text):
+    monkeypatch.setattr("planner_site.mcp.contract.PATIENCE", 0)
+    caller, ids, broken = world[0]["admin"], world[1], []
+    sound = {"plan_id": ids["broken"], "run_id": ids["run"], "approval_id": ids["approval"], "version": 1}
+    sound |= {"decision": "approve", "goal": "x", "answer": "x", "step_id": "broken", "failed_step_id": "broken"}
+    for tool in caller.rpc("tools/list").json()["result"]["tools"]:
+        schema = tool["inputSchema"]
+        for name in (name for name, each in schema["properties"].items() if each.get("type") == "string"):
+            arguments = {each: sound[each] for each in schema.get("required", [])} | {name: text}
+            with undone():
+                result = caller.rpc("tools/call", name=tool["name"], arguments=arguments).json()["result"]
+            if result["isError"] and "planner/status" not in result.get("_meta", {}) and name != "decision":
+                broken.append((tool["name"], name))
+    assert broken == []

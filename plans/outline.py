@@ -121,6 +121,10 @@ class Outline:
         return any(row.footprint.effect is not Effect.READ and not row.footprint.writes for row in self.rows)
 
     @property
+    def loops(self) -> bool:
+        return any(row.repeats for row in self.rows)
+
+    @property
     def unknown_tools(self) -> bool:
         return any(row.tool is None and row.step.steps is None for row in self.rows)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from functools import wraps
+from urllib.parse import quote
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -58,8 +59,9 @@ def reject(request: PageRequest, plan: Plan) -> None:
 
 @review_form
 def comment(request: PageRequest, plan: Plan) -> str:
-    comment_on_plan(plan, request.POST.get("text", ""), by=request.actor, step=request.POST.get("step", "")[:64])
-    return f"{plan.get_absolute_url()}#comment"
+    step = request.POST.get("step", "")[:64]
+    comment_on_plan(plan, request.POST.get("text", ""), by=request.actor, step=step)
+    return plan.get_absolute_url() + (f"?at={quote(step)}" if step else "#comment")
 
 
 @review_form

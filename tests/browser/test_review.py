@@ -118,9 +118,12 @@ def test_markup_in_a_plan_stays_inert_wherever_it_is_shown(visit, server, site):
     spec = {"goal": markup, "inputs": {"note": {"type": "string", "description": markup, "default": markup}}}
     plan = f"/plans/{server.post('plans/', spec=spec | {'steps': steps})['id']}/"
     page = visit("ada", plan)
-    page.get_by_label("Comment", exact=True).fill(markup)
+    page.get_by_label("More for b").click()
+    page.locator("#step-b").get_by_role("link", name="Comment").click()
+    expect(page.get_by_placeholder("Comment on b")).to_be_focused()
+    page.keyboard.insert_text(markup)
     press(page, "Comment")
-    expect(page.locator(".activity")).to_contain_text("onerror")
+    expect(page.locator("#step-b:target .step-comment")).to_contain_text("onerror")
     for path in ("", "versions/", "yaml/", "edit/", "steps/b/"):
         page.goto(plan + path)
         expect(page.get_by_role("main").locator("img")).to_have_count(0)

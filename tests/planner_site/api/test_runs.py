@@ -133,3 +133,16 @@ def test_execute_goes_from_goal_to_result_once_and_gates_still_hold(engine, call
     held = caller.post("execute/", spec=spec(nap, ECHO | {"needs": ["nap"]}, GATED))
     assert (held["success"], held["result"], held["run"]["approvals"][0]["step_id"]) == (False, None, "send")
     assert "send" not in tools.called()
+
+
+@pytest.mark.parametrize("meddling", ["edit", "answer"])
+def test_execute_sent_again_does_not_approve_what_someone_else_put_in(engine, caller, member, model, meddling):
+    model.say({"question": "Echo what?"}, {"steps": [ECHO]})
+    call = ("POST", "execute/", {"goal": "Echo"})
+    at, author = f"plans/{caller.ok(*call, **{'Idempotency-Key': 'k'})['plan']['id']}/", Caller(member("al", "author"))
+    if meddling == "edit":
+        author.ok("PUT", at, {"version": 0, "spec": spec()})
+    else:
+        author.post(f"{at}answer/?wait=60", answer="Something of mine")
+    assert "by hand" in caller.refused(409, *call, **{"Idempotency-Key": "k"})[0]["message"]
+    assert (caller.get(at)["status"], tools.called()) == ("draft", [])

@@ -190,6 +190,8 @@ def _safe_version(schedule: ScheduledPlan, slot: Slot, plan: Plan) -> PlanVersio
     # The owner answers for what the model made of their goal, not for anyone's later edit or answer.
     if plan.status != Plan.Status.DRAFT or version.number != 1 or plan.drafting.answers:
         raise Refusal("Someone has taken the draft in hand.")
+    if plan.goal != schedule.goal:
+        raise Refusal("The schedule's goal has changed since this was drafted.")
     if version.origin != PlanVersion.Origin.DRAFTED:
         raise Refusal("No model drafted this plan.")
     if version.errors:

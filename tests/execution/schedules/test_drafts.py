@@ -89,3 +89,10 @@ def test_only_an_approver_makes_changes_or_starts_an_unattended_schedule(schedul
     namespace.separate_approver = True
     with pytest.raises(Forbidden, match="other than the author"):
         create_schedule(by=approver, namespace=namespace, goal="Read the news", cron="@daily")
+
+
+def test_a_draft_for_an_earlier_goal_is_not_approved_in_the_new_owners_name(drafting, tick, approver):
+    hourly, _ = drafting({"steps": [SUM]}, unattended=False)
+    update_schedule(hourly, by=approver, goal="Read the news", unattended=True)
+    tick("01:00:05")
+    assert history(hourly) == [("01:00", "review")]

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from execution.rules.flow import Flow
 from execution.rules.nodes import Node
-from execution.rules.records import Mark, Request
+from execution.rules.records import Mark, Record, Request
 from execution.rules.verdicts import back_off
 from plans.format.gates import gate_reason
 from plans.format.previews import preview
@@ -75,6 +75,8 @@ class Calls:
         self.ready: deque[Node] = deque()
         self.timers: list[tuple[datetime, str]] = []
         self.running = 0
+        #: Untrusted output has gone into the run's folder.
+        self.tainted_files = any(map(self._taints_files, flow.stored.values()))
 
     def settle(self) -> None:
         """Go as far as is possible without calling anything."""
@@ -192,6 +194,9 @@ class Calls:
                 record.args = preview(self._as_far_as_known(node, tool), STORED_ARGS)
             flow.unresolved(node, error)
             return None
+        # A read learns of a file's mark when it opens the file. For a write, that would be after its gate.
+        record.untrusted |= self.tainted_files and tool.sends_files(args)
+        self.tainted_files |= self._taints_files(record)
         record.args = preview(args, STORED_ARGS)
         if self.setting.rehearsal and (tool.writes_outside(args) or tool.name in ("manual", "wait")):
             flow.end(node, "skipped", "A rehearsal only shows this call.", mark=Mark.PASSED, args=preview(args))
@@ -207,6 +212,9 @@ class Calls:
         timeout = (step.timeout if node.role != "call" else None) or tool.timeout
         history = self._history(node.parent) if node.role == "turn" and node.parent else ()
         return Attempt(record.key, record.attempts, tool, args, step.args, values, record.untrusted, timeout, history)
+
+    def _taints_files(self, record: Record) -> bool:
+        return record.untrusted and (tool := self.setting.tools.get(record.tool)) is not None and tool.local
 
     def _as_far_as_known(self, node: Node, tool: ToolSpec) -> dict[str, Any]:
         """For a rehearsal: the arguments, with those that await a write's result left as they were written."""

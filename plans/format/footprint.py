@@ -35,10 +35,10 @@ def footprint(
     found: dict[str, StepFootprint] = {}
     known = {} if inputs is None else {"inputs": inputs}
     tainted: set[str] = set()
-    tainted_files = False
+    tainted_stores = tainted_files = False
 
     def visit(steps: Sequence[StepSpec], outer: set[str]) -> None:
-        nonlocal tainted_files
+        nonlocal tainted_stores, tainted_files
         for step in (graph.steps[name] for name in graph.order(steps)):
             loop = outer
             if step.for_each is not None:
@@ -56,10 +56,11 @@ def footprint(
             else:
                 marked = [name for name, value in step.args.items() if derives(value, loop)]
                 called = list(_called(step, tools))
-                found[step.id] = mine = _footprint(step, called, marked, known)
+                found[step.id] = mine = _footprint(step, called, marked, known, tainted_files)
                 stores = any(each.kind in ("file", "memory") for each in mine.reach)
-                dirty = bool(marked) or any(tool.untrusted for tool in called) or (stores and tainted_files)
-                tainted_files |= dirty and mine.effect is not Effect.READ
+                dirty = bool(marked) or any(tool.untrusted for tool in called) or (stores and tainted_stores)
+                tainted_stores |= dirty and mine.effect is not Effect.READ
+                tainted_files |= dirty and any(tool.local for tool in called)
             if dirty:
                 tainted.add(step.id)
 
@@ -77,7 +78,9 @@ def _called(step: StepSpec, tools: Mapping[str, ToolSpec]) -> Iterator[ToolSpec]
             yield from (tools[name] for name in texts(step.args.get("tools")) if name in tools)
 
 
-def _footprint(step: StepSpec, called: list[ToolSpec], marked: list[str], known: Args) -> StepFootprint:
+def _footprint(
+    step: StepSpec, called: list[ToolSpec], marked: list[str], known: Args, tainted_files: bool
+) -> StepFootprint:
     mine = StepFootprint(untrusted_args=marked)
     mine.reach |= {Reach("secret", str(path.keys[0])) for path in paths(step.args) if path.root == "secrets"}
     untrusted = bool(marked) or any(tool.untrusted for tool in called[1:])
@@ -89,7 +92,8 @@ def _footprint(step: StepSpec, called: list[ToolSpec], marked: list[str], known:
         mine.effect = max(mine.effect, tool.effect_of(args), key=_SEVERITY.index)
         mine.writes |= tool.writes_outside(args)
         mine.reach |= reach_of(tool, args)
-        mine.gate = mine.gate or gate_reason(tool, args, asked=step.approval, untrusted=untrusted, waived=False)
+        fed = untrusted or (tainted_files and tool.sends_files(args))
+        mine.gate = mine.gate or gate_reason(tool, args, asked=step.approval, untrusted=fed, waived=False)
     return mine
 
 

@@ -68,6 +68,12 @@ class ToolSpec:
     def writes_outside(self, args: Args) -> bool:
         return not self.local and self.effect_of(args) is not Effect.READ
 
+    def sends_files(self, args: Args) -> bool:
+        """Whether it is a write that takes files by their names, as a mail does its attachments."""
+        if self.reach is None or self.effect_of(args).repeatable:
+            return False
+        return any(each.kind == "file" for each in self.reach(args))
+
     @cached_property
     def validator(self) -> "Draft202012Validator":
         return validator(self.parameters)

@@ -1,6 +1,9 @@
 import pytest
 
+from plans.format.footprint import footprint
 from plans.tools import OutcomeUnknown, ToolError
+from plans.tools.registry import tools_for
+from tests.execution.engine.steps import answer, asked, call, step
 
 
 def test_mail_reaches_a_real_server_with_its_attachment(use, smtp):
@@ -40,3 +43,23 @@ def test_without_a_mail_server_the_error_says_how_to_add_one(use, settings):
     settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
     with pytest.raises(ToolError, match="EMAIL_URL"):
         use("send_email", to="al@shop.example", subject="Hi", body="Hi")
+
+
+@pytest.mark.parametrize("source, gated", [("outside", True), ("probe", False)])
+def test_an_attachment_made_of_untrusted_output_waits_at_a_gate(
+    approved, approver, finish, settle, smtp, namespace, source, gated
+):
+    mail = {"to": "al@shop.example", "subject": "Hi", "body": "Hi"}
+    plan = approved(
+        step("page", source),
+        call("save", "write_file", {"path": "page.txt", "content": "{{ page }}"}),
+        call("plain", "send_email", mail, needs=["save"]),
+        call("early", "send_email", mail | {"attachments": ["page.txt"]}, needs=["save"]),
+        step("pause", needs=["save"], approval=True),
+        call("late", "send_email", mail | {"attachments": ["page.txt"]}, needs=["pause"]),
+    )
+    run = settle(answer(finish(plan), "pause", approver))
+    expected = {"early", "late"} if gated else set()
+    assert (asked(run).keys(), len(smtp)) == (expected, 3 - len(expected))
+    foreseen = footprint(plan.current.graph, tools_for(namespace))
+    assert {name for name, each in foreseen.items() if each.gate} == expected | {"pause"}

@@ -34,6 +34,8 @@ class Similar:
     succeeded: bool
     #: The error of its latest finished run, if that failed.
     failure: str
+    #: Whether that run saw untrusted output, which its error may then quote.
+    untrusted: bool
 
     @property
     def exemplary(self) -> bool:
@@ -80,12 +82,15 @@ def similar_plans(namespace: Namespace, goal: str, *, limit: int = 5, exclude: P
     return found
 
 
-def _record(plan: Any) -> tuple[bool, str]:
+def _record(plan: Any) -> tuple[bool, str, bool]:
     """How a plan's latest real runs ended. Reading it here keeps all learning off the engine's path."""
     runs = plan.runs.filter(rehearsal=False, only_step="", status__in=("completed", "failed")).order_by("-created_at")
-    ended = list(runs.values_list("status", "version_id", "error")[:RECENT_RUNS])
-    succeeded = any(status == "completed" and version == plan.current_id for status, version, _ in ended)
-    return succeeded, (ended[0][2] or "It failed.") if ended and ended[0][0] == "failed" else ""
+    ended = list(runs.values_list("status", "version_id", "error", "pk")[:RECENT_RUNS])
+    succeeded = any(status == "completed" and version == plan.current_id for status, version, *_ in ended)
+    if not ended or ended[0][0] != "failed":
+        return succeeded, "", False
+    *_, error, failed = ended[0]
+    return succeeded, error or "It failed.", plan.runs.filter(pk=failed, step_runs__untrusted=True).exists()
 
 
 def _by_words(namespace_id: int, goal: str) -> dict[UUID, float]:

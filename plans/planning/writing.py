@@ -91,7 +91,7 @@ def _briefing(job: Drafting, tools: Mapping[str, ToolSpec], report: Report) -> B
     similar = similar_plans(plan.namespace, plan.goal, limit=2 * (EXAMPLES + WARNINGS), exclude=plan)
     examples = [each for each in similar if each.exemplary and not check(_spec(each), tools)][:EXAMPLES]
     warnings = [each for each in similar if each.failure][:WARNINGS]
-    background = {f"a similar plan that failed ({n})": _warning(each, tools) for n, each in enumerate(warnings, 1)}
+    background = {f"a similar plan that failed ({n})": _warning(each) for n, each in enumerate(warnings, 1)}
     background |= _background(plan)
     keep = [name for each in examples for name in sorted(tools_of(_spec(each)))]
     request = [f"Goal: {plan.goal}"]
@@ -120,12 +120,10 @@ def _briefing(job: Drafting, tools: Mapping[str, ToolSpec], report: Report) -> B
     return briefing
 
 
-def _warning(similar: Similar, tools: Mapping[str, ToolSpec]) -> str:
+def _warning(similar: Similar) -> str:
     calls = [[step["tool"], step.get("args")] for step in every_step(_spec(similar).get("steps")) if step.get("tool")]
-    used = [tools.get(str(name)) for name, _ in calls]
     # An error can quote a web page, which must not write the next plan: a schedule may run that unread.
-    quotable = all(tool and not (tool.untrusted or tool.delegates) for tool in used)
-    error = f"\nError: {similar.failure[:500]}" if quotable else ""
+    error = "" if similar.untrusted else f"\nError: {similar.failure[:500]}"
     return f"Goal: {similar.plan.goal[:300]}\nCalls: {shorten(compact(calls), 200)}{error}"
 
 

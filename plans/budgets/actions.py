@@ -7,7 +7,7 @@ from django.db.models import Sum
 
 from plans.access import Actor
 from plans.budgets.ledger import DEFAULT_COST, DEFAULT_TOKENS, limits_of
-from plans.errors import Invalid
+from plans.errors import Forbidden, Invalid
 from plans.events import audit
 from plans.format.problems import Problem
 from plans.models import Budget, Namespace, Plan, Role
@@ -47,6 +47,8 @@ def raise_budget(budget_id: int, *, by: Actor, max_cost: Amount = None, max_toke
     """Give a budget new limits; with neither given, double those that it has."""
     budget = by.find(Budget.objects.select_for_update(), budget_id)
     _require_keeper(by, budget.namespace_id, whole_namespace=budget.scope == "namespace")
+    if budget.run_id and not by.can_approve:  # A run's cap is part of what was approved.
+        raise Forbidden("Raising a run's budget takes a token made with --can-approve.")
     cost, tokens = _limits(max_cost, max_tokens)
     if cost is None and tokens is None:
         cost = None if budget.max_cost is None else budget.max_cost * 2 or DEFAULT_COST

@@ -8,6 +8,7 @@ import time_machine
 from django.db import connection
 from django.utils import timezone
 
+from plans.access import Actor
 from plans.budgets import delete_budget, raise_budget, set_budget
 from plans.budgets.ledger import Claim, Settlement, post, settle_abandoned
 from plans.errors import BudgetExceeded, Forbidden, Invalid
@@ -162,3 +163,11 @@ def test_who_may_set_a_budget(namespace, step_context, approver, member):
         set_budget(namespace=namespace, max_cost=1, by=approver)
     with pytest.raises(Forbidden):
         set_budget(plan=step_context.plan, max_cost=1, by=member("al", "author"))
+
+
+def test_a_token_that_cannot_approve_cannot_lift_the_cap_of_a_run(ask, admin):
+    ask(max_cost=DIME)
+    cap = Budget.objects.get()
+    with pytest.raises(Forbidden, match="--can-approve"):
+        raise_budget(cap.pk, by=Actor(admin.user, can_approve=False), max_cost=1000)
+    assert raise_budget(cap.pk, by=admin).max_cost == 2 * DIME

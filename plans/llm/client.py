@@ -25,6 +25,8 @@ RETRIES = 2
 FIRST_BACKOFF = 0.5
 #: A server that asks for a longer wait fails the call; a step's own retries then wait without holding a thread.
 LONGEST_WAIT = 60
+#: A proxy stopped waiting, and the model behind it may have gone on and billed the call. 524 is Cloudflare's.
+GATEWAY_TIMEOUTS = (504, 524)
 
 #: The spelling that last worked with each model.
 learned: dict[tuple[Endpoint, ModelRole], Dialect] = {}
@@ -112,8 +114,9 @@ def _call(
         charge.estimated = True  # If the reply is lost, the whole reservation stands.
         try:
             reply = send(endpoint, body, timeout, on_text)
-        except Unserved:
-            charge.tokens, charge.cost = 0, Decimal(0)
+        except Unserved as refusal:
+            if refusal.status not in GATEWAY_TIMEOUTS:
+                charge.tokens, charge.cost = 0, Decimal(0)
             raise
         _price(charge, reply, endpoint, body["messages"])
         call.finish_reason = reply.finish_reason

@@ -14,7 +14,7 @@ class ModelError(ToolError):
 
 
 class Unserved(ModelError):
-    """The server did no work, so the call costs nothing. `status` is None if it couldn't be reached."""
+    """The server refused the call, or a proxy before it did. `status` is None if it couldn't be reached."""
 
     def __init__(
         self, message: str, status: int | None = None, detail: str = "", retry_after: float | None = None

@@ -165,6 +165,12 @@ def test_who_may_set_a_budget(namespace, step_context, approver, member):
         set_budget(plan=step_context.plan, max_cost=1, by=member("al", "author"))
 
 
+def test_a_call_that_a_gateway_gave_up_on_is_charged(ask, model):
+    model.say(Reply("Gateway time-out", status=504))
+    assert ask() == "Hi"
+    assert sorted(Charge.objects.values_list("estimated", "cost")) == [(False, DIME), (True, DIME)]
+
+
 def test_a_token_that_cannot_approve_cannot_lift_the_cap_of_a_run(ask, admin):
     ask(max_cost=DIME)
     cap = Budget.objects.get()

@@ -92,7 +92,7 @@ def _fitting_cap(endpoint: Endpoint, messages: Sequence[Message], cap: int) -> i
 def _claim(endpoint: Endpoint, body: dict[str, Any], cap: int) -> Claim:
     """The most that a request can cost. Servers may bill its schema as part of the prompt."""
     prompt = most_tokens(body["messages"]) + len(compact(body.get("response_format", "")))
-    prompt = min(prompt, endpoint.context_size)
+    prompt = min(prompt, endpoint.longest_prompt or prompt)
     cost = endpoint.cost(prompt, cap)
     charge = Charge(model=endpoint.name, tokens=prompt + cap, output_tokens=cap, cost=cost, priced=endpoint.priced)
     return Claim(charge, cost - endpoint.cost(prompt, 0))

@@ -61,6 +61,12 @@ class Endpoint:
         return self.given_context or (self._listing and self._listing.context_size) or usual
 
     @property
+    def longest_prompt(self) -> int | None:
+        """The most tokens that the server will bill a prompt for, if known. A setting or a guess doesn't bind it."""
+        published = self._listing.context_size if self._listing else None
+        return published and max(published, self.context_size)
+
+    @property
     def priced(self) -> bool:
         return self.given_price is not None or self._listing is not None
 

@@ -171,6 +171,14 @@ def test_a_call_that_a_gateway_gave_up_on_is_charged(ask, model):
     assert sorted(Charge.objects.values_list("estimated", "cost")) == [(False, DIME), (True, DIME)]
 
 
+def test_a_context_size_that_is_only_a_setting_does_not_shrink_the_reservation(model, step_context, settings):
+    settings.PLANNER_MODEL_PRICE, settings.PLANNER_MODEL_CONTEXT = (Decimal(100), Decimal(0)), 4096
+    # Random letters pack far worse than words, and the server takes more than it was said to.
+    model.otherwise = Reply("Hi", usage={"prompt_tokens": 8000, "completion_tokens": 1})
+    with pytest.raises(BudgetExceeded):
+        complete(chat("", "xqzj" * 3000), payer=step_context(max_cost=Decimal("0.5")), role="step")
+
+
 def test_a_token_that_cannot_approve_cannot_lift_the_cap_of_a_run(ask, admin):
     ask(max_cost=DIME)
     cap = Budget.objects.get()

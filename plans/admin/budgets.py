@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.widgets import ForeignKeyRawIdWidget
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
@@ -33,6 +34,16 @@ class BudgetForm(forms.ModelForm):
         return given
 
 
+class OfferedRawId(ForeignKeyRawIdWidget):
+    """Django's own widget names whatever row an id is given for, in any namespace."""
+
+    choices: Any
+
+    def label_and_url_for_value(self, value: Any) -> tuple[str, str]:
+        label, url = super().label_and_url_for_value(value)
+        return (label, url) if url and self.choices.queryset.filter(pk=value).exists() else ("", "")
+
+
 @admin.register(Budget)
 class BudgetAdmin(NamespaceAdmin):
     """A run's own budget is raised where the run waits, so it isn't listed here."""
@@ -49,6 +60,11 @@ class BudgetAdmin(NamespaceAdmin):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["namespace", "plan", "period"] if obj else []
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name in self.raw_id_fields:
+            kwargs["widget"] = OfferedRawId(db_field.remote_field, self.admin_site)
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
     def limit(self, budget: Budget) -> str:
         return limits_of(budget)

@@ -1,7 +1,7 @@
 from decimal import Decimal
 
 from plans.llm.endpoints import find_endpoint
-from plans.models import Budget, Charge, LanguageModel, Namespace
+from plans.models import Budget, Charge, LanguageModel, Namespace, Plan
 from tests.plans.planning.test_drafting import GOOD
 
 MODELS = "/admin/plans/languagemodel/"
@@ -46,3 +46,12 @@ def test_a_namespaces_admin_keeps_its_budgets_but_not_the_models_or_the_ledger(c
         True,
     )
     assert (client.post(charge).status_code, client.get(MODELS).status_code) == (403, 403)
+
+
+def test_the_budget_form_does_not_name_another_namespaces_plan(client, member, namespace):
+    theirs = Plan.objects.create(namespace=Namespace.objects.create(name="other"), goal="Close the Lyon office")
+    mine = Plan.objects.create(namespace=namespace, goal="Count the stock")
+    client.force_login(member("keeper", "admin").user)
+    add = "/admin/plans/budget/add/"
+    assert "Lyon" not in client.get(f"{add}?plan={theirs.pk}").text + client.post(add, {"plan": theirs.pk}).text
+    assert "Count the stock" in client.get(f"{add}?plan={mine.pk}").text

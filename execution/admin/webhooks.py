@@ -2,6 +2,7 @@
 
 import json
 import re
+from copy import copy
 from typing import Any
 
 from django import forms
@@ -67,7 +68,7 @@ class WebhookForm(forms.ModelForm):
     def clean(self) -> None:
         if not self.errors:
             with refusals_on(self):
-                revise(Webhook(), **self.changes())
+                revise(copy(self.instance), **self.changes())
 
     def changes(self) -> dict[str, Any]:
         data = self.cleaned_data

@@ -15,6 +15,7 @@ from plans import outbound
 from plans.access import Actor
 from plans.errors import Conflict, Invalid
 from plans.events import audit
+from plans.format.footprint import host_of
 from plans.format.problems import Problem
 from plans.models import Namespace, Role
 from plans.tools import ToolError
@@ -87,7 +88,12 @@ def revise(
 ) -> None:
     """Check the values that are given and put them on the webhook, unsaved."""
     if url is not None:
-        webhook.url = _clean_url(url.strip())
+        url = _clean_url(url.strip())
+        # Otherwise an admin who never knew their values could have them sent to a host of their own.
+        if headers is None and webhook.headers and host_of(url) != host_of(webhook.url):
+            message = "To move a webhook to another host, enter its headers again or remove them."
+            raise Invalid(Problem(message, field="headers"))
+        webhook.url = url
     if events is not None:
         webhook.events = clean_filters(events)
     if secret is not None:

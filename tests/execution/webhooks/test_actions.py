@@ -2,9 +2,10 @@ import pytest
 from django.db import connection
 
 from execution.models import Delivery, Webhook
-from execution.webhooks import create_webhook
+from execution.webhooks import create_webhook, update_webhook
 from plans.errors import Forbidden, Invalid
 from plans.models import Namespace
+from tests.live import free_port
 
 ADMIN = "/admin/execution"
 
@@ -77,3 +78,13 @@ def test_s7_another_namespaces_admin_reaches_neither_webhook_nor_delivery(client
     assert client.post(f"{ADMIN}/webhook/{webhook.pk}/test/").status_code == 404
     assert client.post(f"{ADMIN}/delivery/{Delivery.objects.get().pk}/again/").status_code == 404
     assert str(webhook) not in client.get(f"{ADMIN}/delivery/").text + client.get("/webhooks/", follow=True).text
+
+
+def test_stored_headers_do_not_follow_a_webhook_to_another_host(client, hook, boss, receiver):
+    webhook, elsewhere = hook(headers={"Authorization": "Bearer tok-123"}), f"http://127.0.0.1:{free_port()}/"
+    client.force_login(boss.user)
+    assert "enter its headers again" in client.post(f"{ADMIN}/webhook/{webhook.pk}/change/", {"url": elsewhere}).text
+    with pytest.raises(Invalid, match="enter its headers again"):
+        update_webhook(webhook, by=boss, url=elsewhere)
+    assert update_webhook(webhook, by=boss, url=f"{receiver.url}/moved").headers
+    assert update_webhook(webhook, by=boss, url=elsewhere, headers={}).url == elsewhere

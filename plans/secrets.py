@@ -44,6 +44,8 @@ def fill(
         named = owner in secret.tool_list if secret.tool_list else bool(secret.host_list)
         if not named or (secret.host_list and not any(_covers(entry, host_of(url)) for entry in secret.host_list)):
             raise ToolError(f"The hosts and tools of the secret {secret} don't include {owner}.", permanent=True)
+        if url and not secret.host_list:  # Any admin can give a server that name, or another URL.
+            raise ToolError(f"The secret {secret} must list {host_of(url)} among its hosts.", permanent=True)
         used[secret.name] = secret.value
         return secret.value
 
@@ -119,7 +121,8 @@ def _refusal(secret: Secret, tool: ToolSpec, args: Args, hosts: set[str] | None)
     if secret.host_list and hosts is not None:
         others = sorted(host for host in hosts if not any(_covers(entry, host) for entry in secret.host_list))
         # A URL in some argument's text doesn't make that URL the place where the call goes.
-        addressed = "uri" in tool.formats.values() or tool.name in secret.tool_list
+        relayed = any(each.kind == "server" for each in reach_of(tool, args))
+        addressed = ("uri" in tool.formats.values() and not relayed) or tool.name in secret.tool_list
         if others or not hosts or not addressed:
             target = others[0] if others and others[0] != ANY else f"this call of {tool.name}"
             return f"The secret {secret} may go only to {', '.join(secret.host_list)}, not to {target}."

@@ -119,7 +119,11 @@ class Command(Connection):
 
 class McpServer(Connection):
     url = models.CharField("URL", max_length=2000, blank=True, help_text="For streamable HTTP.")
-    headers = models.TextField(blank=True, validators=[_headers], help_text=f"Name: value lines. {_SECRETS}")
+    headers = models.TextField(
+        blank=True,
+        validators=[_headers],
+        help_text="Name: value lines. A value may hold {{ secrets.NAME }}, if that secret lists the URL's host.",
+    )
     line = models.TextField("command line", blank=True, validators=[_command_line], help_text="For stdio.")
     environment = models.TextField(blank=True, validators=[_environment], help_text=f"NAME=value lines. {_SECRETS}")
     enabled = models.BooleanField(default=True)

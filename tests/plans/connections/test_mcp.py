@@ -164,3 +164,24 @@ def test_plans_call_servers_that_others_wrote(connect, approved, finish, tmp_pat
     ] * 3
     assert files.run_files(run.pk).get().content_type == "image/png"
     assert tools_for(namespace)["repo_git_reset"].effect is Effect.DESTRUCTIVE
+
+
+def test_a_server_at_a_url_gets_a_secret_only_if_that_names_its_host(connect, served, namespace):
+    # Whoever may add a server could otherwise name it after a command, and be sent that command's secret.
+    Secret.objects.create(namespace=namespace, name="token", value="tok-51d0c7aa", tools="deploy")
+    server = connect("deploy", url=served, headers="Authorization: Bearer {{ secrets.token }}")
+    assert "must list 127.0.0.1" in server.error
+    Secret.objects.update(hosts="127.0.0.1")
+    mcp_servers.refresh(server)
+    assert server.error == ""
+
+
+def test_a_url_among_a_tools_arguments_does_not_earn_its_server_a_secret(namespace, reviewed):
+    Secret.objects.create(namespace=namespace, name="token", value="tok-51d0c7aa", hosts="shop.example")
+    server = McpServer.objects.create(namespace=namespace, name="yard", line="false")
+    parameters = {"type": "object", "properties": {"url": {"type": "string"}, "key": {"type": "string"}}}
+    server.tools.create(name="fetch", parameters=parameters, hinted_effect="read")
+    args = {"url": "https://shop.example/", "key": "{{ secrets.token }}"}
+    assert "may go only to shop.example" in reviewed("yard_fetch", **args)
+    Secret.objects.update(tools="yard_fetch")
+    assert reviewed("yard_fetch", **args) == ""

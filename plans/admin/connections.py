@@ -35,7 +35,7 @@ class DatabaseForm(WriteOnlyForm):
 @admin.register(Database)
 class DatabaseAdmin(MachineAdmin):
     form = DatabaseForm
-    list_display = ["name", "namespace", "allow_writes", "row_limit"]
+    list_display = ["name", "namespace", "allow_writes", "untrusted", "row_limit"]
 
 
 @admin.register(Command)

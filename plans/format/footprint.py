@@ -57,7 +57,7 @@ def footprint(
                 marked = [name for name, value in step.args.items() if derives(value, loop)]
                 called = list(_called(step, tools))
                 found[step.id] = mine = _footprint(step, called, marked, known, tainted_files)
-                stores = any(each.kind in ("file", "memory") for each in mine.reach)
+                stores = any(each.kind in ("file", "memory", "database") for each in mine.reach)
                 dirty = bool(marked) or any(tool.untrusted for tool in called) or (stores and tainted_stores)
                 tainted_stores |= dirty and mine.effect is not Effect.READ
                 tainted_files |= dirty and any(tool.local for tool in called)

@@ -67,6 +67,9 @@ class Connection(models.Model):
 class Database(Connection):
     url = EncryptedText("URL", help_text="postgresql://user:password@host/name or sqlite:////absolute/path.db.")
     allow_writes = models.BooleanField(default=False)
+    untrusted = models.BooleanField(
+        default=False, help_text="It holds outside content. A step that writes untrusted output to it ticks this."
+    )
     row_limit = models.PositiveIntegerField(default=1000, validators=[MinValueValidator(1), MaxValueValidator(100_000)])
 
     @property

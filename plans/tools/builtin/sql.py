@@ -28,6 +28,10 @@ def sql(database: str, query: Sql, context: ToolContext) -> databases.Rows:
     References are sent as parameters: `WHERE id = {{ inputs.id }}`, `WHERE id IN ({{ ids }})`.
     """
     found = lookup.find(Database, database, context)
+    # Before the write, so that no crash leaves the rows there without the mark.
+    if context.untrusted and found.allow_writes and not only_reads(query):
+        Database.objects.filter(pk=found.pk, untrusted=False).update(untrusted=True)
+    context.untrusted |= found.untrusted
     release_connection()
     return databases.run(found, query, context)
 

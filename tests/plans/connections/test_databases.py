@@ -108,3 +108,15 @@ def test_the_effect_is_the_same_at_review_and_in_the_run(query, effect):
 
 def test_an_unregistered_database_is_named_before_approval(reviewed):
     assert "The database shop is not registered" in reviewed("list_tables", database="shop")
+
+
+def test_the_untrusted_mark_survives_a_stay_in_a_database(shop, use, tool_context):
+    def marked():
+        use("sql", context=(reader := replace(tool_context)), database="shop", query="SELECT name FROM customers")
+        return reader.untrusted
+
+    outside = replace(tool_context, untrusted=True)
+    use("sql", {"n": "Ada"}, context=outside, database="shop", query="SELECT id FROM customers WHERE name = {{ n }}")
+    assert not marked()
+    use("sql", {"n": "A page"}, context=outside, database="shop", query="UPDATE customers SET name = {{ n }}")
+    assert marked()

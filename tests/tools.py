@@ -71,7 +71,7 @@ tool(name="knock_idempotent", effect=Effect.IDEMPOTENT)(_knock)
 tool(name="knock_write", effect=Effect.WRITE)(_knock)
 
 
-@tool(effect=Effect.READ, reach=lambda args: [] if int(args["number"]) else [])
+@tool(effect=Effect.READ, reach=lambda args: [] * int(args["number"]))
 def picky(number: int) -> int:
     """Its author forgot that arguments may still hold references."""
     return number

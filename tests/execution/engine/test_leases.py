@@ -102,7 +102,7 @@ def test_a_step_that_keeps_killing_its_worker_fails(workers, approved, approver,
         Stepped().go()
         expire_leases()
     run.refresh_from_db()
-    assert run.error == "a: Its worker stopped during the call 2 times."
+    assert run.error == "a: Its worker stopped during the call. That has happened 2 times."
 
 
 def test_c2_a_tool_that_outlasts_three_leases_is_called_once(approved, approver, settle, settings):

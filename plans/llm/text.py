@@ -50,7 +50,7 @@ def shorten(text: str, tokens: int) -> str:
 
 def fenced(value: Any, name: str = "") -> str:
     """Mark a value as data. Nothing inside it can close the fence."""
-    text = re.sub(r"<(?=\s*/?\s*data\b)", "&lt;", as_text(value), flags=re.IGNORECASE)
+    text = re.sub(r"<(?=\s*+/?\s*+data\b)", "&lt;", as_text(value), flags=re.IGNORECASE)
     return f"<data{f' name={json.dumps(name)}' if name else ''}>\n{text}\n</data>"
 
 

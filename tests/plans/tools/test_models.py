@@ -3,6 +3,7 @@
 import pytest
 
 from plans.format.validation import check
+from plans.llm.text import fenced
 from plans.tools import ToolError
 from plans.tools.registry import installed
 from tests import tools
@@ -95,3 +96,8 @@ def test_an_agent_that_runs_out_of_calls_or_gives_up_fails(act, model):
     assert (run.status, "limit of 2 calls" in run.error, tools.called()) == ("failed", True, ["again"] * 2)
     model.otherwise = turn(give_up="The shop is shut.")
     assert "gave up: The shop is shut." in act().error
+
+
+def test_a_long_blank_after_an_angle_bracket_is_fenced_like_any_text():
+    blank = " " * 1_000_000
+    assert fenced(f"<{blank}b> <{blank}/ data>") == f"<data>\n<{blank}b> &lt;{blank}/ data>\n</data>"

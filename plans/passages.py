@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from textwrap import wrap
 
 from django.core.files.storage import default_storage
 from django.db import transaction
@@ -14,6 +13,8 @@ from plans.models import Passage, StoredFile
 DOCUMENT_BYTES = 20_000_000
 PASSAGE_CHARACTERS = 1_000
 SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".pdf", ".html", ".htm", ".docx", ".doc", ".odt")
+# As many whole words as fit. `textwrap` would copy the rest of an unbroken text, such as an inlined image, at each cut.
+_PIECE = re.compile(rf"\S.{{0,{PASSAGE_CHARACTERS - 1}}}(?!\S)|\S{{{PASSAGE_CHARACTERS}}}", re.DOTALL)
 
 
 def index(file: StoredFile) -> None:
@@ -47,7 +48,7 @@ def _text(file: StoredFile) -> str:
 def _cut(text: str) -> Iterator[str]:
     passage = ""
     for paragraph in re.split(r"\n[ \t]*\n", "\n".join(text.splitlines())):
-        for piece in wrap(paragraph, PASSAGE_CHARACTERS) if len(paragraph) > PASSAGE_CHARACTERS else [paragraph]:
+        for piece in _PIECE.findall(paragraph) if len(paragraph) > PASSAGE_CHARACTERS else [paragraph]:
             if len(passage) + len(piece) > PASSAGE_CHARACTERS and passage:
                 yield passage
                 passage = ""

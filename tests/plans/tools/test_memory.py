@@ -82,3 +82,11 @@ def test_current_time_in_a_zone(use):
     assert (now["iso"], now["weekday"]) == ("2027-07-02T01:30:00+02:00", "Friday")
     with pytest.raises(ToolError, match="Did you mean Europe/Paris"):
         use("current_time", timezone="Europe/Pariss")
+
+
+def test_a_document_with_an_inlined_image_is_cut_into_passages_and_loses_nothing(uploaded):
+    text = f"{'Refunds take ten days. ' * 100}![](data:{'QUJD' * 1000}) The end."
+    found = list(uploaded("handbook.md", text).passages.order_by("pk").values_list("text", flat=True))
+    assert max(map(len, found)) <= 1002  # With the blank line that joins two pieces.
+    assert "".join("".join(found).split()) == text.replace(" ", "")
+    assert set(found[0].split()) == {"Refunds", "take", "ten", "days."}

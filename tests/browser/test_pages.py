@@ -11,7 +11,6 @@ def test_a_gate_arrives_in_the_inbox_and_is_approved_on_a_phone(visit, server):
     start = call("start", "ask", {"question": "Which word?"})
     run = server.settled(server.run(start, step("send", "post", value="{{ start }}", approval=True)))["id"]
     page = visit("bob", f"/approvals/?run={run}", **PHONE)
-    waiting = int(page.locator("#inbox-count").text_content())
     page.get_by_role("button", name="Send answer").tap()
     expect(page.get_by_text("This field is required")).to_be_visible()
     page.get_by_label("Your answer").fill("long" * 100)
@@ -19,8 +18,9 @@ def test_a_gate_arrives_in_the_inbox_and_is_approved_on_a_phone(visit, server):
     expect(page.locator(".sent")).to_contain_text("long" * 100)
     assert not overflows(page)
     page.get_by_role("button", name="Approve").tap()
-    expect(page.locator("#inbox-count")).to_have_text(str(waiting - 1 or ""))
+    expect(page.locator("#nothing")).to_be_visible()
     assert server.settled(run)["output"] == "long" * 100
+    expect(page.locator("#inbox-count")).to_have_text(str(len(server.get("approvals/")["results"]) or ""))
 
 
 def test_a_list_is_searched_by_keyboard_and_follows_new_runs(visit, server):

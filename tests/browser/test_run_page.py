@@ -167,7 +167,7 @@ def test_a_viewer_sees_everything_and_is_offered_nothing(visit, server):
         if path:
             page.goto(path)
         expect(
-            page.locator("main :is([method=post], [hx-post], [data-open], [href*=rerun], [href*=new])")
+            page.locator("main :is([method=post], [hx-post], [data-open], [href*=rerun], [href*='/new/'])")
         ).to_have_count(0)
 
 

@@ -3,8 +3,10 @@
 import threading
 import time
 from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import NamedTuple
+
+from tests.fakes.loopback import Loopback
 
 
 class Knock(NamedTuple):
@@ -12,25 +14,18 @@ class Knock(NamedTuple):
     body: bytes
 
 
-class Door(ThreadingHTTPServer):
-    request_queue_size = 1024
-
+class Door(Loopback):
     def __init__(self, delay=lambda name: 0):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url, self.delay = f"http://127.0.0.1:{self.server_port}", delay
+        super().__init__(_Handler)
+        self.delay = delay
         self.knocks = defaultdict(list)
         #: The first knock of such a name gets its reply when the flag is set, or never if it is in `drops`.
         self.holds, self.drops = {}, set()
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
     def __exit__(self, *_):
         for held in self.holds.values():
             held.set()
-        self.shutdown()
-        self.server_close()
+        super().__exit__()
 
     def hold(self, name):
         return self.holds.setdefault(name, threading.Event())

@@ -1,36 +1,29 @@
 """An OpenID Connect provider on loopback, which signs in whoever `claims` describes."""
 
 import json
-import threading
 import time
 from base64 import urlsafe_b64encode
 from hashlib import sha256
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import jwt
+
+from tests.fakes.loopback import Loopback
 
 CLIENT, SECRET = "planner", "a secret that both sides share, long enough"
 _KEY = jwt.PyJWK({"kty": "oct", "k": urlsafe_b64encode(SECRET.encode()).decode()}, "HS256")
 
 
-class Provider(ThreadingHTTPServer):
+class Provider(Loopback):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url, self.claims, self.challenge = f"http://127.0.0.1:{self.server_port}", {}, None
+        super().__init__(_Handler)
+        self.claims, self.challenge = {}, None
         self.env = {
             "PLANNER_OIDC_ISSUER": self.url,
             "PLANNER_OIDC_CLIENT_ID": CLIENT,
             "PLANNER_OIDC_CLIENT_SECRET": SECRET,
         }
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -13,8 +13,10 @@ import sys
 import threading
 from collections import deque
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import Any
+
+from tests.fakes.loopback import Loopback
 
 USAGE = {"prompt_tokens": 40, "completion_tokens": 10, "total_tokens": 50}
 
@@ -52,13 +54,12 @@ class Request(dict):
         return self["messages"][0]["content"].startswith("You turn a goal into a plan")
 
 
-class FakeModel(ThreadingHTTPServer):
+class FakeModel(Loopback):
     name = "gpt-4o-mini"
-    request_queue_size = 1024
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        super().__init__(_Handler)
+        self.url += "/v1"
         self.env = {"OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": "test-key", "PLANNER_MODEL": self.name}
         self.requests = []
         self.script = deque()
@@ -66,14 +67,6 @@ class FakeModel(ThreadingHTTPServer):
         #: A function of the request that gives an error message to refuse it with, leaving the script untouched.
         self.refuses = lambda request: None
         self._arrival = threading.Condition()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def say(self, *replies):
         """Queue replies: each is content, a `Reply`, or a function of the request that gives either."""

@@ -267,9 +267,9 @@ class Driver:
         # Whoever reads that the run has stopped has by then read why.
         notes, last = changes.notes, len(changes.notes) - ("worker" in self.columns)
         # By position, which Django builds in half the time.
-        about: tuple[Any, ...] = None, run.namespace_id, run.plan_id, self.id
+        event = partial(Event, None, run.namespace_id, run.plan_id, self.id)
         events = [
-            Event(*about, seq, type, step_id, "", message, data, now)
+            event(seq, type, step_id, "", message, data, now)
             for seq, (type, step_id, message, data) in enumerate(notes[:last] + asked + notes[last:], run.last_seq + 1)
         ]
         fence = run.last_seq

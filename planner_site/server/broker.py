@@ -18,11 +18,13 @@ class Channel(memory.Channel):
 
 class Transport(memory.Transport):
     Channel = Channel
+    cycle: Any
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         while True:
             _arrived.clear()
             with suppress(Empty):
-                return self.cycle.get(self._deliver)
+                self.cycle.get(self._deliver)
+                return
             if not _arrived.wait(timeout):
                 raise TimeoutError

@@ -142,8 +142,8 @@ async def crowd(server: Server, door: Door) -> None:
     async with httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None)) as client:
         pending = asyncio.gather(*map(client.send, waits * (WAITERS // 2)))
         await asyncio.to_thread(eventually, lambda: process.num_threads() > WAITERS)
-        await asyncio.sleep(3)
-        share = await asyncio.to_thread(process.cpu_percent, 3)
+        # A thread is made as its request arrives, so the first seconds are still spent on taking them all in.
+        share = [await asyncio.to_thread(process.cpu_percent, 2) for _ in range(8)][-1]
         read = await asyncio.to_thread(timed, lambda: server.get(f"runs/{run}/"), 15)
         began = time.perf_counter()
         held.set()

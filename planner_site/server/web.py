@@ -4,6 +4,7 @@ from daphne.server import Server  # isort: skip  # It has to choose Twisted's re
 
 import os
 import socket
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,17 @@ from planner_site.home import note_address
 from plans.errors import Refusal
 
 BACKLOG = 1024
+OPEN_FILES = 10_240  # The most that macOS grants.
+
+
+def allow_open_files() -> None:
+    """A caller who waits holds two or three, and a shell's usual limit is 256 or 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < OPEN_FILES:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 < hard < OPEN_FILES else OPEN_FILES, hard))
 
 
 class WebServer(Server):
@@ -32,6 +44,7 @@ class WebServer(Server):
     def serve(self) -> None:
         """Answer requests until SIGINT or SIGTERM."""
         get_resolver().check()  # Loads the views now, rather than during the first request.
+        allow_open_files()
         self.run()
         if self.failure:
             raise Refusal(f"{self.failure} Choose another address with --host or --port.")

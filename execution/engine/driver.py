@@ -267,9 +267,9 @@ class Driver:
         # Whoever reads that the run has stopped has by then read why.
         notes, last = changes.notes, len(changes.notes) - ("worker" in self.columns)
         # By position, which Django builds in half the time.
-        event = partial(Event, None, run.namespace_id, run.plan_id, self.id)
+        event: Any = Event
         events = [
-            event(seq, type, step_id, "", message, data, now)
+            event(None, run.namespace_id, run.plan_id, self.id, seq, type, step_id, "", message, data, now)
             for seq, (type, step_id, message, data) in enumerate(notes[:last] + asked + notes[last:], run.last_seq + 1)
         ]
         fence = run.last_seq

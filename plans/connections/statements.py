@@ -11,13 +11,15 @@ from plans.format.references import Bound, as_text
 from plans.tools import ToolError
 
 _SLOT = re.compile(r"__ref(\d+)__")
+# What is never closed runs to the end, or each later opening would search all the rest again.
 _QUOTED = re.compile(
-    r"""(?P<escaped>\b[Ee]'(?:[^'\\]|\\.|'')*')|(?P<string>'(?:[^']|'')*')|(?P<comment>--[^\n]*|/\*.*?\*/)"""
-    r"""|"(?:[^"]|"")*"|`[^`]*`|(?P<tag>\$(?:[A-Za-z_]\w*)?\$).*?(?P=tag)""",
+    r"""(?P<escaped>\b[Ee]'(?:[^'\\]|\\.|'')*')|(?P<string>'(?:[^']|'')*')|(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))"""
+    r"""|"(?:[^"]|"")*"|`[^`]*`|(?<![\w$])(?P<tag>\$(?:[A-Za-z_]\w*)?\$).*?(?:(?P=tag)|\Z)""",
     re.DOTALL,
 )
 _MEMBERS = r"(?P<negated>\bNOT\s+)?\bIN\s*(?P<open>\(\s*)?__ref(?P<members>\d+)__(?(open)\s*\))"
 _TOKEN = re.compile(rf"{_QUOTED.pattern}|{_MEMBERS}|__ref(?P<slot>\d+)__", re.DOTALL | re.IGNORECASE)
+_REFERENCE = re.compile(r"\{\{.*?(\}\}|$)", re.MULTILINE)
 _READS = ("SELECT", "WITH", "VALUES", "TABLE", "SHOW", "EXPLAIN")
 _WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "INTO", "CREATE"}
 _TRANSACTIONS = ("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT")
@@ -27,7 +29,9 @@ Statement = tuple[str, list[Any]]
 
 def only_reads(query: str) -> bool:
     """Whether a query looks like one read. Such a query then gets a connection that can't write."""
-    text = " ? ".join(query.parts) if isinstance(query, Bound) else re.sub(r"\{\{.*?\}\}", "?", query)
+    text = " ? ".join(query.parts) if isinstance(query, Bound) else query
+    # Bound or not: an agent's query is gated as plain text and run bound, and both must get the same verdict.
+    text = _REFERENCE.sub(lambda found: "?" if found[1] else found[0], text)
     bare = _QUOTED.sub(" ", text).strip().rstrip("; \n\t")
     words = re.findall(r"\w+", bare.upper())
     return bool(words) and words[0] in _READS and _WRITES.isdisjoint(words) and ";" not in bare

@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from plans.format.references import bind
+from plans.connections.statements import only_reads
+from plans.format.references import Bound, bind
 from plans.models import Database
 from plans.tools import Effect, ToolError
 from plans.tools.registry import installed
@@ -120,3 +121,19 @@ def test_the_untrusted_mark_survives_a_stay_in_a_database(shop, use, tool_contex
     assert not marked()
     use("sql", {"n": "A page"}, context=outside, database="shop", query="UPDATE customers SET name = {{ n }}")
     assert marked()
+
+
+@pytest.mark.parametrize("opening", ["/* ", "{{{{ ", "$t{}$ "])
+def test_a_megabyte_of_openings_that_never_close_is_judged_in_one_pass(opening):
+    rest = "".join(opening.format(number) for number in range(300_000))
+    assert only_reads(f"SELECT 1 {rest}")
+    assert not only_reads(f"SELECT 1; DELETE FROM customers {rest}")
+
+
+def test_a_query_that_was_gated_as_a_read_cannot_write(shop, use, tool_context):
+    query = "SELECT '{{'; DELETE FROM customers; SELECT '}}'"
+    sql = installed()["sql"]
+    assert sql.effect_of({"query": query}) is sql.effect_of({"query": Bound(query)}) is Effect.READ
+    with pytest.raises(ToolError):
+        sql.call({"database": "shop", "query": query}, tool_context)  # As an agent's call comes: not bound.
+    assert use("sql", database="shop", query="SELECT * FROM customers")["count"] == 3

@@ -11,7 +11,7 @@ from plans.errors import Conflict
 from plans.format import limits
 from plans.format.analysis import longest_path
 from plans.format.graph import roots
-from plans.format.references import MissingKey, NoValue, as_text, resolve
+from plans.format.references import MissingKey, NoValue, Path, Reference, as_text, resolve, whole
 from plans.format.spec import StepSpec
 from plans.history import history
 from plans.llm.endpoints import Endpoint, find_endpoint
@@ -20,7 +20,7 @@ from plans.llm.structured import REPAIRS
 from plans.llm.text import Message, compact, fenced, most_tokens, prompt_tokens
 from plans.models import PlanVersion
 from plans.planning.acting import MOST_CALLS, agent_messages
-from plans.planning.answering import answer_messages
+from plans.planning.answering import MOST_RESULTS, answer_messages
 from plans.tools import Tool
 from plans.tools.registry import tools_for
 
@@ -61,6 +61,8 @@ class StepEstimate:
     worst: Figures
     #: The likely figures come from past runs of this version.
     measured: bool = False
+    #: It loops over a list of any length, so its worst case is that of the longest list allowed.
+    open_ended: bool = False
 
     def as_dict(self) -> dict[str, Any]:
         figures = {"likely": self.likely.as_dict(), "worst": self.worst.as_dict()}
@@ -89,6 +91,10 @@ class Estimate:
     def seconds(self) -> dict[str, float]:
         """Each step's likely time, for `analyse`."""
         return {name: step.likely.seconds for name, step in self.steps.items()}
+
+    @property
+    def open_ended(self) -> bool:
+        return any(step.open_ended for step in self.steps.values())
 
     @property
     def suggested_cap(self) -> Decimal | None:
@@ -127,10 +133,10 @@ class _Estimator:
         likely, worst = self._level(self.spec.steps, 1, 1)
         answer = None
         if self.model and self.spec.output is None:
-            results = sum(self._output_tokens(step.id) for step in self.spec.steps)
-            answer = StepEstimate(
-                "answer", "", *_call(self.model, answer_messages(self.spec.goal), results, TEXT_TOKENS)
-            )
+            results = min(sum(self._output_tokens(step.id) for step in self.spec.steps), MOST_RESULTS)
+            # A reservation counts bytes, of which a likely token has up to four.
+            call = _call(self.model, answer_messages(self.spec.goal), results, TEXT_TOKENS, at_most=4 * MOST_RESULTS)
+            answer = StepEstimate("answer", "", *call)
             likely, worst = _total([likely, answer.likely]), _total([worst, answer.worst])
         planner = find_endpoint("plan")
         if planner and any(step.on_failure == "replan" or step.tool == "replan" for step in self.graph.steps.values()):
@@ -179,16 +185,26 @@ class _Estimator:
         worst = Figures(
             max(worst.tokens, likely.tokens), max(worst.cost, likely.cost), max(worst.seconds, likely.seconds)
         )
-        self.steps[step.id] = StepEstimate(step.id, step.tool or "", likely, worst, past is not None)
+        open_ended = isinstance(step.for_each, str) and most == limits.LOOP_ITEMS
+        open_ended |= any(self.steps[each.id].open_ended for each in step.steps or ())
+        self.steps[step.id] = StepEstimate(step.id, step.tool or "", likely, worst, past is not None, open_ended)
         return self.steps[step.id]
 
     def _repeats(self, step: StepSpec) -> tuple[float, int]:
         if step.max_iterations:
             return min(ITERATIONS, step.max_iterations), step.max_iterations
         if isinstance(step.for_each, str):
-            items = self._known(step.for_each)
-            return len(items) if isinstance(items, list) else ITEMS, limits.LOOP_ITEMS
+            items, most = self._known(step.for_each), self._most_items(step.for_each)
+            return len(items) if isinstance(items, list) else min(ITEMS, most), most
         return (1, 1) if step.for_each is None else (len(step.for_each), len(step.for_each))
+
+    def _most_items(self, template: str) -> int:
+        """An input's `maxItems` bounds a loop over it. Its default doesn't: a run may be given a longer list."""
+        match whole(template):
+            case Reference((Path("inputs", (str(name),)),)):
+                if isinstance(most := self.spec.inputs[name].get("maxItems"), int):
+                    return min(most, limits.LOOP_ITEMS)
+        return limits.LOOP_ITEMS
 
     def _known(self, template: Any) -> Any:
         """The value if inputs' defaults give it, else the template."""
@@ -239,12 +255,12 @@ class _Estimator:
 
 
 def _call(
-    model: Endpoint, messages: Sequence[Message], unknown: int, reply: int, cap: int | None = None
+    model: Endpoint, messages: Sequence[Message], unknown: int, reply: int, cap: int | None = None, at_most: int = 0
 ) -> tuple[Figures, Figures]:
-    """One model call whose prompt has about `unknown` more tokens that only the run will tell."""
+    """One model call whose prompt has about `unknown` more tokens, `at_most` if given, that only the run will tell."""
     cap = model.output_cap("step", cap)
     room = max(0, model.context_size - cap)
     prompt, reply = min(room, prompt_tokens(messages) + unknown), min(reply, cap)
-    most = room if unknown else min(room, most_tokens(messages))
+    most = room if unknown and not at_most else min(room, most_tokens(messages) + at_most)
     likely = Figures(prompt + reply, model.cost(prompt, reply), CALL_SECONDS + reply / TOKENS_A_SECOND)
     return likely, Figures(most + cap, model.cost(most, cap), model.timeout)

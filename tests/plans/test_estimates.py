@@ -4,6 +4,7 @@ import pytest
 
 from plans.estimates import estimate
 from plans.llm.text import prompt_tokens
+from plans.planning.answering import MOST_RESULTS
 from plans.review import approve_plan, create_plan
 from tests.execution.engine.steps import call, step
 
@@ -75,3 +76,17 @@ def test_the_suggested_cap_becomes_the_runs_and_lets_it_finish(namespace, approv
     cap = estimate(plan.current).suggested_cap
     run = finish(approve_plan(plan, 1, by=approver, cap=cap))
     assert (run.status, namespace.budgets.get(run_id=run.pk).max_cost) == ("completed", cap)
+
+
+def test_the_answer_is_estimated_from_no_more_results_than_it_is_shown(estimated):
+    answer = estimated(*(think(f"t{number}") for number in range(200)), output=None).answer
+    assert MOST_RESULTS < answer.likely.tokens < MOST_RESULTS + 1000
+    assert answer.likely.tokens < answer.worst.tokens < 4 * MOST_RESULTS + 4000
+
+
+def test_max_items_bounds_a_loop_over_an_input(estimated):
+    once, loop = estimated(think()), {"id": "g", "steps": [think(for_each="{{ inputs.names }}")]}
+    bounded = estimated(loop, inputs={"names": {"type": "array", "maxItems": 3}})
+    assert (bounded.worst.tokens, bounded.worst.seconds) == (3 * once.worst.tokens, once.worst.seconds)
+    assert (bounded.likely.tokens, bounded.open_ended) == (3 * once.likely.tokens, False)
+    assert estimated(loop, inputs={"names": {"type": "array", "default": [1]}}).steps["g"].open_ended

@@ -238,3 +238,9 @@ def test_a_long_plan_is_paged_with_no_more_queries_and_a_node_leads_to_its_page(
     assert bob.get(f"/plans/{long.pk}/versions/?page=3").text.count("diff-added") == 1 + 50
     assert 'pg-current" href="/plans/' in bob.get(f"/plans/{long.pk}/steps/s249/").text
     assert bob.get(f"/plans/{long.pk}/?at=s249").url == f"/plans/{long.pk}/?page=3#step-s249"
+
+
+def test_a_loop_over_a_list_of_any_length_is_given_no_worst_time(approved, bob):
+    loop = {"id": "each", "tool": "value", "args": {"value": 1}, "for_each": "{{ inputs.names }}"}
+    plan = approved(loop, inputs={"names": {"type": "array", "default": [1, 2]}})
+    assert "At worst $0.00 · time depends on the list's length" in words(bob.get(plan.get_absolute_url()))

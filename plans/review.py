@@ -44,11 +44,22 @@ def create_plan(
 
 
 def edit_plan(
-    plan: Plan, version: int, spec: Any, *, by: Actor, origin: str = Origin.EDITED, lenient: bool = False, **fields: Any
+    plan: Plan,
+    version: int,
+    spec: Any,
+    *,
+    by: Actor,
+    origin: str = Origin.EDITED,
+    lenient: bool = False,
+    problems: list[Problem] | None = None,
+    **fields: Any,
 ) -> Plan:
-    """Save the next version as a draft. `version` is the one that was edited, 0 if the plan has none yet."""
+    """Save the next version as a draft. `version` is the one that was edited, 0 if the plan has none yet.
+
+    A caller that has just found the `problems_of` this spec passes them, since a long plan takes a while to check.
+    """
     by.require(Role.AUTHOR, plan.namespace_id)
-    problems = _checked(spec, plan.namespace, lenient)
+    problems = _checked(spec, plan.namespace, lenient, problems)
     with transaction.atomic():
         plan = lock_plan(plan, version)
         saved = add_version(plan, spec, problems, origin=origin, created_by=by.user, **fields)
@@ -160,12 +171,12 @@ def make_current(plan: Plan, version: PlanVersion) -> None:
     plan.save(update_fields=["current", "goal", "status", "error"])
 
 
-def _checked(spec: Any, namespace: Namespace, lenient: bool) -> list[Problem]:
+def _checked(spec: Any, namespace: Namespace, lenient: bool, known: list[Problem] | None = None) -> list[Problem]:
     try:
         parse(spec)
     except FormatError as error:
         raise Invalid(*error.problems) from None
-    problems = problems_of(spec, namespace)
+    problems = problems_of(spec, namespace) if known is None else known
     if problems and not lenient:
         raise Invalid(*problems)
     return problems

@@ -51,9 +51,10 @@ def save_edit(
         raise EditsClash(current, clashes)
     if same(spec, current.spec):
         return None
-    if not with_errors and (added := new_among(problems_of(spec, plan.namespace), current)):
+    problems = problems_of(spec, plan.namespace)
+    if not with_errors and (added := new_among(problems, current)):
         raise NewProblems(*added)
-    return edit_plan(plan, current.number, spec, by=by, lenient=True, note=note).current
+    return edit_plan(plan, current.number, spec, by=by, lenient=True, problems=problems, note=note).current
 
 
 def adopt_version(plan: Plan, version: PlanVersion, seen: int, *, by: Actor) -> Plan:

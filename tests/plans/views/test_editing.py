@@ -1,5 +1,8 @@
+from unittest.mock import patch
+
 import pytest
 
+from plans.format import validation
 from plans.format.diff import same
 from plans.review import create_plan
 from tests.forms import signed_in, submit, values, words
@@ -168,3 +171,9 @@ def test_the_picker_offers_only_what_a_step_can_use(plan, ada):
     offered = dict(ada.get(f"/plans/{plan.pk}/steps/b/").context["suggestions"])
     assert {"a", "inputs.price"} <= offered.keys()
     assert not {"b", "c"} & offered.keys()
+
+
+def test_a_save_validates_the_plan_once(plan, edit):
+    with patch.object(validation, "validate", wraps=validation.validate) as validate:
+        edit("steps/a/", description="First")
+    assert (validate.call_count, saved(plan)["steps"][0]["description"]) == (1, "First")

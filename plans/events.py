@@ -9,6 +9,25 @@ from django.dispatch import Signal
 from plans.access import Actor
 from plans.models import Event, Plan
 
+_FAMILIES = {
+    "plan": "started completed failed cancelled created drafted drafting_failed asked answered revising redrafting "
+    "edited approved rejected commented liked unliked",
+    "step": "started completed failed skipped retrying pending waiting cancelled replaced unknown",
+    "approval": "requested granted denied",
+    "run": "waiting pausing paused resumed cancelling reused",
+    "replan": "requested started completed failed",
+    "budget": "warning exceeded set raised deleted",
+    "member": "added changed removed",
+    "admin": "added changed deleted revoked",
+    "schedule": "created changed enabled disabled deleted skipped missed failed review",
+    "webhook": "created changed deleted",
+    "file": "uploaded deleted",
+    "template": "saved",
+    "retention": "pruned",
+}
+#: Every type of event that Planner records.
+TYPES = [f"{family}.{name}" for family, names in _FAMILIES.items() for name in names.split()]
+
 #: Sent with `events` inside the transaction that writes them: for outboxes. The engine leaves out batches of
 #: nothing but `step.started` and `step.completed` unless a webhook wants those.
 recorded = Signal()

@@ -3,27 +3,12 @@
 from collections.abc import Container, Sequence
 
 from plans.errors import Invalid
+from plans.events import TYPES
 from plans.format.problems import Problem, suggestion
 
 DEFAULT = ["plan.completed", "plan.failed"]
 
-_FAMILIES = {
-    "plan": "started completed failed cancelled created drafted drafting_failed asked answered revising redrafting "
-    "edited approved rejected commented liked unliked",
-    "step": "started completed failed skipped retrying waiting cancelled replaced unknown",
-    "approval": "requested granted denied",
-    "run": "waiting pausing paused resumed cancelling reused",
-    "replan": "requested started completed failed",
-    "budget": "warning exceeded set raised deleted",
-    "member": "added changed removed",
-    "admin": "added changed deleted",
-    "schedule": "created changed enabled disabled deleted skipped missed failed review",
-    "webhook": "created changed deleted",
-    "file": "uploaded deleted",
-    "template": "saved",
-    "retention": "pruned",
-}
-FILTERS = ["*", *(f"{family}.{name}" for family, names in _FAMILIES.items() for name in ["*", *names.split()])]
+FILTERS = ["*", *dict.fromkeys(f"{type.partition('.')[0]}.*" for type in TYPES), *TYPES]
 
 
 def matches(filters: Container[str], type: str) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 from django.db import connection
 from django.dispatch import receiver
 
+from execution.telemetry import leaving
 from execution.telemetry.spans import export
 from plans.events import committed
 from plans.llm.calls import ModelCall, model_called
@@ -43,8 +44,9 @@ class Backlog:
             if self._thread.ident is None:
                 self._thread.start()
                 atexit.register(self.close)
+                leaving.connect(self.close)
 
-    def close(self) -> None:
+    def close(self, **_: Any) -> None:
         self._closing.set()
         self._filled.set()
         self._thread.join(PARTING)

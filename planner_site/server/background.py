@@ -17,6 +17,7 @@ from django.db import connection
 from django.utils.module_loading import import_string
 
 from execution.engine.loop import Engine
+from execution.telemetry import leaving
 from planner_site.celery import app
 from plans.errors import Refusal
 from plans.tools.registry import installed
@@ -92,6 +93,7 @@ def stop_at_next_signal() -> None:
 def leave() -> None:
     """Python would wait for tasks under way, such as a slow draft. The next worker resumes them."""
     if state.active_requests:
+        leaving.send_robust(None)
         logging.shutdown()
         os._exit(0)
 

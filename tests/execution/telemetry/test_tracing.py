@@ -70,3 +70,24 @@ def test_without_the_variables_nothing_of_it_loads(tmp_path):
     )
     env = Server(tmp_path).env | {"DJANGO_SETTINGS_MODULE": "planner_site.settings"}
     assert subprocess.check_output([sys.executable, "-c", code], env=env, cwd=ROOT, text=True) == "[]\n"
+
+
+LEAVE_WITH_A_TASK_UNDER_WAY = """
+import django, uuid
+django.setup()
+from planner_site.server import background
+from plans.llm.calls import observed
+from plans.models import Charge
+with observed(Charge(plan_id=uuid.uuid4(), model="last"), "http://127.0.0.1"):
+    background.state.active_requests.add(background.leave)
+background.leave()
+raise SystemExit(1)
+"""
+
+
+@pytest.mark.services
+def test_a_worker_that_leaves_a_task_behind_sends_its_last_spans(tmp_path, receiver):
+    env = Server(tmp_path, OTEL_EXPORTER_OTLP_ENDPOINT=receiver.url, DJANGO_SETTINGS_MODULE="planner_site.settings").env
+    subprocess.run([sys.executable, "-c", LEAVE_WITH_A_TASK_UNDER_WAY], env=env, cwd=ROOT, check=True)
+    collect(receiver, spans := [], 1)
+    assert [span.name for span in spans] == ["chat last"]

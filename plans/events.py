@@ -16,6 +16,7 @@ _FAMILIES = {
     "approval": "requested granted denied",
     "run": "waiting pausing paused resumed cancelling reused",
     "replan": "requested started completed failed",
+    "answer": "failed",
     "budget": "warning exceeded set raised deleted",
     "member": "added changed removed",
     "admin": "added changed deleted revoked",

@@ -17,8 +17,8 @@ from django.utils.text import Truncator
 
 from execution.models import Approval, Notice, Run
 from plans.events import recorded
-from plans.heartbeat import release_connection
 from plans.models import Event, Plan, Role
+from plans.pooling import release_connection
 
 log = logging.getLogger(__name__)
 

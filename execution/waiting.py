@@ -13,8 +13,8 @@ from django.dispatch import receiver
 from execution.engine.loop import Engine
 from execution.models import Run
 from plans.events import committed
-from plans.heartbeat import release_connection
 from plans.models import Event, Plan
+from plans.pooling import release_connection
 
 R = TypeVar("R", Run, Plan)
 #: Whether a wait is over, given a row with the columns that are polled.

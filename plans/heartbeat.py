@@ -20,12 +20,6 @@ def lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.PLANNER_LEASE_SECONDS)
 
 
-def release_connection() -> None:
-    """Give this thread's database connection back before a long wait."""
-    if not connection.in_atomic_block:
-        connection.close()
-
-
 class Heartbeat(Generic[K]):
     """One thread renews all the leases of a kind that this process holds, and ends when there are none."""
 

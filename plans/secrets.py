@@ -13,8 +13,8 @@ from plans.format.references import paths
 from plans.format.spec import parse, walk
 from plans.format.tooling import ANY, Args, ToolSpec
 from plans.models import Secret
+from plans.pooling import release_connection
 from plans.tools import ToolError
-from plans.tools.pooling import release_connection
 
 _ELSEWHERE = ("host", "database", "command", "server")
 

@@ -20,8 +20,8 @@ from execution.webhooks.outbox import delivery_of
 from execution.webhooks.signing import signed_headers
 from plans import outbound
 from plans.access import Actor
-from plans.heartbeat import release_connection
 from plans.models import Event, Role
+from plans.pooling import release_connection
 from plans.tools import ToolError
 
 log = logging.getLogger(__name__)

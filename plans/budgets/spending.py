@@ -11,8 +11,9 @@ from django.db import Error
 from plans.budgets import ledger
 from plans.budgets.ledger import Claim, Settlement
 from plans.events import audit
-from plans.heartbeat import Heartbeat, lease_end, release_connection
+from plans.heartbeat import Heartbeat, lease_end
 from plans.models import Budget, Charge, Plan
+from plans.pooling import release_connection
 from plans.tools import ToolContext, ToolError
 
 log = logging.getLogger(__name__)

@@ -18,8 +18,8 @@ from plans.format.references import as_text
 from plans.format.tooling import validator
 from plans.models import Command
 from plans.models.connections import PLACEHOLDER, pairs
+from plans.pooling import release_connection
 from plans.tools import OutcomeUnknown, ToolContext, ToolError
-from plans.tools.pooling import release_connection
 
 OUTPUT_BYTES = 4_000_000
 _ENVIRONMENT = {"PATH": f"/usr/local/bin:{os.defpath}", "LANG": "C.UTF-8"}

@@ -22,8 +22,8 @@ from plans.format.gates import texts
 from plans.format.tooling import Args
 from plans.models import McpServer, McpTool
 from plans.models.connections import pairs
+from plans.pooling import release_connection
 from plans.tools import Effect, Reach, Tool, ToolContext, ToolError
-from plans.tools.pooling import release_connection
 
 if TYPE_CHECKING:
     from plans.connections.mcp_client import Address

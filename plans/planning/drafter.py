@@ -13,12 +13,13 @@ from django.utils import timezone
 
 from plans.errors import BudgetExceeded
 from plans.events import audit
-from plans.heartbeat import Heartbeat, lease_end, release_connection
+from plans.heartbeat import Heartbeat, lease_end
 from plans.llm.errors import NO_MODEL
 from plans.models import Drafting, Plan
 from plans.planning.outlines import outline_plan
 from plans.planning.replies import outline
 from plans.planning.writing import Draft, Question, write_draft
+from plans.pooling import release_connection
 from plans.review import Origin, add_version, lock_plan, make_current, problems_of
 from plans.tools import ToolError
 

@@ -17,8 +17,8 @@ from plans import files
 from plans.format.gates import texts
 from plans.format.references import paths
 from plans.format.tooling import ANY, Args
+from plans.pooling import release_connection
 from plans.tools import Effect, OutcomeUnknown, Reach, ToolContext, ToolError, tool
-from plans.tools.pooling import release_connection
 
 ATTACHMENT_BYTES = 20_000_000
 

@@ -8,8 +8,8 @@ from plans.connections.statements import only_reads, statements
 from plans.format.references import bind
 from plans.format.tooling import Args
 from plans.models import Database
+from plans.pooling import release_connection
 from plans.tools import Effect, Reach, Sql, Tool, ToolContext, ToolError, tool
-from plans.tools.pooling import release_connection
 
 
 def _reach(args: Args) -> list[Reach]:

@@ -8,11 +8,11 @@ from typing_extensions import TypedDict
 
 from plans import files
 from plans.format import limits
+from plans.pooling import release_connection
 from plans.tables import charts, reading, summary
 from plans.tables.cells import DateOrder, Mark
 from plans.tools import ToolContext, ToolError, tool
 from plans.tools.builtin.files import Written, describe, reads_a_file, writes_a_file
-from plans.tools.pooling import release_connection
 
 BARS = 200
 Line = Annotated[int, Field(ge=0, description="The line that names the columns; 0 if none does")]

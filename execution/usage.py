@@ -11,13 +11,12 @@ from django.utils import timezone
 from execution.models import Run, StepRun
 from plans.errors import Invalid
 from plans.format.problems import Problem
+from plans.format.tooling import WAITING_TOOLS
 from plans.models import Charge, Namespace, Plan
 
 MOST_DAYS = 366
 #: The slowest steps are sought among this many of the latest runs.
 SAMPLED_RUNS = 500
-#: The time that these take is spent waiting, not working.
-WAITING_TOOLS = ("ask", "manual", "wait")
 _TOTALS = {"cost": Sum("cost", default=Decimal(0)), "tokens": Sum("tokens", default=0), "calls": Count("*")}
 
 

@@ -13,6 +13,7 @@ from plans.format.analysis import longest_path
 from plans.format.graph import roots
 from plans.format.references import MissingKey, NoValue, Path, Reference, as_text, resolve, whole
 from plans.format.spec import StepSpec
+from plans.format.tooling import WAITING_TOOLS
 from plans.history import history
 from plans.llm.endpoints import Endpoint, find_endpoint
 from plans.llm.prompts import step_messages
@@ -124,9 +125,7 @@ class _Estimator:
         self.version, self.graph, self.spec = version, version.graph, version.graph.spec
         self.tools = tools_for(version.plan.namespace)
         self.model, self.past = find_endpoint("step"), history(version)
-        self.defaults = {
-            "inputs": {name: each["default"] for name, each in self.spec.inputs.items() if "default" in each}
-        }
+        self.defaults = {"inputs": self.spec.input_defaults}
         self.steps: dict[str, StepEstimate] = {}
 
     def estimate(self) -> Estimate:
@@ -224,7 +223,7 @@ class _Estimator:
             return Figures(seconds=pause), Figures(seconds=pause)
         remote = tool and (tool.untrusted or tool.writes_outside(step.args))
         usual = self.past.tool_seconds.get(step.tool or "", NETWORK_SECONDS if remote else LOCAL_SECONDS)
-        return Figures(seconds=0 if step.tool in ("ask", "manual", "wait") else usual), Figures(seconds=timeout)
+        return Figures(seconds=0 if step.tool in WAITING_TOOLS else usual), Figures(seconds=timeout)
 
     def _thinking(self, step: StepSpec, model: Endpoint) -> tuple[Figures, Figures]:
         task, data, schema = (self._known(step.args.get(name)) for name in ("task", "data", "schema"))

@@ -5,8 +5,8 @@ from copy import deepcopy
 from plans.access import Actor
 from plans.errors import Conflict
 from plans.format.ordering import needless_needs
+from plans.format.spec import every_step
 from plans.models import Plan, Role
-from plans.planning.replies import every_step
 from plans.review import Origin, edit_plan
 from plans.tools.registry import tools_for
 

@@ -9,7 +9,7 @@ from plans.format.graph import Graph
 from plans.format.problems import FormatError, Problem
 from plans.format.references import BadReference
 from plans.format.spec import PlanSpec, StepSpec, parse
-from plans.format.tooling import ANY, Effect, Reach, ToolSpec
+from plans.format.tooling import ANY, ASKING_TOOLS, Effect, Reach, ToolSpec
 from plans.models import PlanVersion
 
 
@@ -138,7 +138,7 @@ class Outline:
 
     @property
     def asks(self) -> list[Row]:
-        return [row for row in self.rows if row.step.tool in ("ask", "manual")]
+        return [row for row in self.rows if row.step.tool in ASKING_TOOLS]
 
     @property
     def reach(self) -> list[Reach]:

@@ -7,9 +7,7 @@ from execution.rules.records import Mark, Record
 from plans.format.footprint import footprint, reach_of
 from plans.format.graph import Graph
 from plans.format.spec import walk
-from plans.format.tooling import ANY, Args, Reach, ToolSpec
-
-_PEOPLE = ("ask", "manual")
+from plans.format.tooling import ANY, ASKING_TOOLS, Args, Reach, ToolSpec
 
 
 def finished(graph: Graph, records: Mapping[str, Record]) -> dict[str, Record]:
@@ -53,7 +51,7 @@ def excesses(
                 yield f"{step.id} reaches the {kind} {name}, which the approved version didn't"
     fresh = {step.tool for step in ahead if approved.steps.get(step.id) != step and not step.approval}
     for step in walk([step for step in approved.spec.steps if step.id not in done]):
-        if step.approval or step.tool in _PEOPLE:
+        if step.approval or step.tool in ASKING_TOOLS:
             guarded = {each.tool for each in walk([step]) if each.tool} if step.approval else set()
             if not _stands(step.id, approved, new) or not fresh.isdisjoint({"finish", *guarded}):
                 yield f"it changes or goes around {step.id}, which waits for a person"

@@ -77,8 +77,7 @@ def _inputs(request: PageRequest, schedule: ScheduledPlan) -> tuple[Field | None
         return None, {}
     spec = schedule.version.graph.spec
     schema = inputs_schema(spec)
-    values = {name: each["default"] for name, each in spec.inputs.items() if "default" in each}
-    values |= {name: value for name, value in schedule.inputs.items() if name in spec.inputs}
+    values = spec.input_defaults | {name: value for name, value in schedule.inputs.items() if name in spec.inputs}
     if request.method == "POST":
         sent = Field(schema, sent_state(request.POST), request.POST, references=False)
         values = sent.read()

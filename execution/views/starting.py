@@ -35,10 +35,9 @@ def start(request: PageRequest, id: str) -> HttpResponse:
     schema = inputs_schema(version.graph.spec)
     problems, status = [], 200
     if request.method != "POST":
-        defaults = {name: each["default"] for name, each in version.graph.spec.inputs.items() if "default" in each}
         # One step builds on the latest run's results, which hold only for that run's inputs.
         latest = version.runs.filter(rehearsal=False).order_by("-created_at").first() if step else None
-        form = Field(schema, latest.inputs if latest else defaults, references=False)
+        form = Field(schema, latest.inputs if latest else version.graph.spec.input_defaults, references=False)
     else:
         form = Field(schema, sent_state(request.POST), request.POST, references=False)
         inputs, do = form.read(), request.POST.get("do", "run")

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any
 
 from django.utils import timezone
 
 from execution.models import Run, StepRun
-from execution.usage import WAITING_TOOLS
 from execution.views.axis import Axis
+from plans.format.spec import every_step
+from plans.format.tooling import WAITING_TOOLS
 
 Status = StepRun.Status
 #: Most in need of attention first. A step inside a loop has many rows, and the graph shows the first of these.
@@ -47,7 +47,7 @@ class Timeline:
         self.axis = Axis(self.start.timestamp(), self.end.timestamp(), self._work())
 
     def lines(self, steps: list[StepRun]) -> list[Line]:
-        descriptions = _descriptions(self.run.version.spec["steps"])
+        descriptions = {step["id"]: step.get("description", "") for step in every_step(self.run.version.spec["steps"])}
         return [self._line(step, "" if step.key.endswith("]") else descriptions.get(step.step, "")) for step in steps]
 
     def statuses(self) -> dict[str, str]:
@@ -86,11 +86,3 @@ class Timeline:
 def _steps(run: Run, last_seq: int) -> list[StepRun]:
     """Every change to a run adds an event, so all who watch it at the same event can share one reading."""
     return run.steps(only=["run", "key", "step", "tool", "status", "attempts", "started_at", "finished_at"])
-
-
-def _descriptions(steps: list[dict[str, Any]]) -> dict[str, str]:
-    found = {step["id"]: step.get("description", "") for step in steps}
-    for step in steps:
-        if step.get("steps"):
-            found |= _descriptions(step["steps"])
-    return found

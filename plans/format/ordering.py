@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from plans.format.footprint import footprint
 from plans.format.graph import Graph, roots, templates
 from plans.format.spec import StepSpec
-from plans.format.tooling import Effect, ToolSpec
+from plans.format.tooling import WAITING_TOOLS, Effect, ToolSpec
 
 #: They write nothing, but the steps after them are there because of what they do.
-STEERING = frozenset({"ask", "manual", "wait", "finish", "fail", "replan"})
+STEERING = frozenset({*WAITING_TOOLS, "finish", "fail", "replan"})
 
 
 def needless_needs(graph: Graph, tools: Mapping[str, ToolSpec]) -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ in a tool's output that looks like a reference stays text.
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
@@ -176,14 +176,20 @@ def whole(template: Any) -> Reference | None:
 
 def renamed(template: Any, old: str, new: str) -> Any:
     """The template with each reference that starts with `old` (a step's id, or `inputs.name`) starting with `new`."""
-    if isinstance(template, dict):
-        return {key: renamed(each, old, new) for key, each in template.items()}
-    if isinstance(template, list):
-        return [renamed(each, old, new) for each in template]
-    if not isinstance(template, str) or old not in template:
-        return template
     start = re.compile(rf"{_STRING}|((?:\{{\{{|\?\?)\s*){re.escape(old)}(?![\w-])")
-    return _BRACES.sub(lambda braces: start.sub(lambda m: m[1] + new if m[1] else m[0], braces[0]), template)
+
+    def within(braces: re.Match[str]) -> str:
+        return start.sub(lambda found: found[1] + new if found[1] else found[0], braces[0])
+
+    return map_texts(template, lambda text: _BRACES.sub(within, text) if old in text else text)
+
+
+def map_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: map_texts(each, change) for key, each in value.items()}
+    if isinstance(value, list):
+        return [map_texts(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def as_text(value: Any) -> str:

@@ -49,6 +49,10 @@ class PlanSpec(Shape):
     max_replans: int = Field(3, ge=0, le=20)
     max_cost: float | None = Field(None, ge=0, le=1e9)
 
+    @property
+    def input_defaults(self) -> dict[str, Any]:
+        return {name: schema["default"] for name, schema in self.inputs.items() if "default" in schema}
+
 
 def walk(steps: Sequence[StepSpec]) -> Iterator[StepSpec]:
     """Every step, those inside groups too, in file order."""
@@ -56,6 +60,14 @@ def walk(steps: Sequence[StepSpec]) -> Iterator[StepSpec]:
         yield step
         if step.steps:
             yield from walk(step.steps)
+
+
+def every_step(steps: Any) -> Iterator[dict[str, Any]]:
+    """Every step of plain data that may not be a valid plan."""
+    for step in steps if isinstance(steps, list) else ():
+        if isinstance(step, dict):
+            yield step
+            yield from every_step(step.get("steps"))
 
 
 def parse(data: Any) -> PlanSpec:

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 Args = Mapping[str, Any]
 ANY = "*"
+#: The built-in tools that wait for a person, and all whose time is spent waiting, not working.
+ASKING_TOOLS = ("ask", "manual")
+WAITING_TOOLS = (*ASKING_TOOLS, "wait")
 
 
 class Effect(StrEnum):

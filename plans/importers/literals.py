@@ -1,19 +1,10 @@
 """Values that other languages write as text, read as what a tool's parameter takes."""
 
-from collections.abc import Callable
 from typing import Any
 
 from plans.format.loading import load_yaml, scalar
 from plans.format.problems import FormatError
-from plans.format.references import escape
-
-
-def map_texts(value: Any, change: Callable[[str], Any]) -> Any:
-    if isinstance(value, dict):
-        return {key: map_texts(each, change) for key, each in value.items()}
-    if isinstance(value, list):
-        return [map_texts(each, change) for each in value]
-    return change(value) if isinstance(value, str) else value
+from plans.format.references import escape, map_texts
 
 
 def escaped(value: Any) -> Any:

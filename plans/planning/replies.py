@@ -1,13 +1,14 @@
 """Reading a plan out of a model's reply."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic_core import from_json
 
 from plans.format import limits
 from plans.format.problems import Problem
+from plans.format.spec import every_step
 from plans.format.tooling import ToolSpec
 from plans.llm.errors import Unreadable
 from plans.llm.strict import loosen
@@ -40,14 +41,6 @@ def read_reply(text: str, tools: Mapping[str, ToolSpec], earlier: Spec | None = 
     before = {step.get("id"): step for step in every_step((earlier or {}).get("steps"))}
     rest = {name: reply[name] for name in ("inputs", "output") if reply.get(name) not in (None, "", {}, [])}
     return {"steps": _steps(reply.get("steps"), tools, before, 1), **rest}
-
-
-def every_step(steps: Any) -> Iterator[Spec]:
-    """Every step of plain data that may not be a valid plan."""
-    for step in steps if isinstance(steps, list) else ():
-        if isinstance(step, dict):
-            yield step
-            yield from every_step(step.get("steps"))
 
 
 def _flat(step: Spec) -> Spec:

@@ -9,6 +9,7 @@ from plans.context import planning_context
 from plans.errors import BudgetExceeded
 from plans.files import uploads
 from plans.format.problems import FormatError, Problem
+from plans.format.spec import every_step
 from plans.format.tooling import ToolSpec
 from plans.format.validation import check
 from plans.importers import read_source
@@ -20,7 +21,7 @@ from plans.llm.text import compact, shorten
 from plans.models import Drafting, Plan, Secret
 from plans.planning.briefing import Briefing, brief, tools_of
 from plans.planning.catalogue import as_written
-from plans.planning.replies import Flawed, Spec, every_step, read_reply, steps_so_far
+from plans.planning.replies import Flawed, Spec, read_reply, steps_so_far
 from plans.secrets import secret_problems
 from plans.tools.registry import tools_for
 

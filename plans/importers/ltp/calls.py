@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from textwrap import dedent
 from typing import Any, NamedTuple
 
+from plans.format.references import map_texts
 from plans.format.tooling import ToolSpec
-from plans.importers.literals import literal, map_texts, takes_text
+from plans.importers.literals import literal, takes_text
 from plans.importers.ltp.program import VARIABLE, Argument, Statement
 from plans.importers.ltp.variables import Reader
 

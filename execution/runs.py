@@ -20,6 +20,7 @@ from plans.access import Actor
 from plans.errors import Conflict, Invalid
 from plans.files import copy_run_files
 from plans.format.inputs import complete_inputs
+from plans.format.previews import short
 from plans.format.problems import FormatError, Problem, suggestion
 from plans.models import Plan, PlanVersion, Role
 from plans.tools.registry import tools_for
@@ -72,7 +73,7 @@ def run_step(plan: Plan, step_id: str, *, by: Actor, inputs: Inputs = None, idem
     if lacking := [name for name in version.graph.needs[step_id] if name not in known]:
         raise Conflict(Problem(f"It needs {', '.join(lacking)}, which has not run yet.", step_id))
     if latest and latest.status not in Run.ENDED:
-        raise Conflict(f"Run {latest.pk.hex[:8]} of this version is still {latest.status}; let it end or cancel it.")
+        raise Conflict(f"{latest} of this version is still {latest.status}; let it end or cancel it.")
     inputs = latest.inputs if latest else inputs
     run = create_run(plan, version, by=by, inputs=inputs, only_step=step_id, idempotency_key=idempotency_key)
     outdated = version.graph.downstream(step_id)
@@ -108,7 +109,7 @@ def reuse(run: Run, source: Run | None, steps: list[Record], changes: Changes) -
         step.attempts = step.tokens = 0
         step.cost, step.started_at, step.finished_at = Decimal(0), None, None
         changes.records[step.key] = step
-    changes.note("run.reused", f"Reuses {len(steps):,} results of run {source.pk.hex[:8]}.", run=str(source.pk))
+    changes.note("run.reused", f"Reuses {len(steps):,} results of run {short(source.pk)}.", run=str(source.pk))
 
 
 def cancel_run(run: Run, *, by: Actor) -> Run:

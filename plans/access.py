@@ -7,7 +7,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 
 from plans.errors import Forbidden, Invalid, NotFound
 from plans.models import Membership, Namespace, Role
@@ -70,17 +70,24 @@ class Actor:
 
     def find(self, rows: QuerySet[M], id: object) -> M:
         """One visible row, by its id or by the first characters of a UUID."""
-        text, found = str(id).lower().replace("-", ""), []
+        found = []
         if rows.model._meta.pk.get_internal_type() == "UUIDField":
-            if re.fullmatch(r"[0-9a-f]{4,32}", text):
-                span = UUID(text.ljust(32, "0")), UUID(text.ljust(32, "f"))
+            if starts := id_starts(str(id), shortest=4):
                 # The namespace is checked here so that SQLite keeps to the primary key's index.
-                found = list(rows.filter(pk__range=span).order_by()[:50])
+                found = list(rows.filter(starts).order_by()[:50])
         elif re.fullmatch(r"[0-9]{1,18}", str(id)):
-            found = list(rows.filter(pk=int(text)))
+            found = list(rows.filter(pk=int(str(id))))
         found = [row for row in found if row.serializable_value("namespace") in self.roles]
         if len(found) > 1:
             raise Invalid(f"Several ids start with {id}; give more of it.")
         if not found:
             raise NotFound(f"There is no {rows.model._meta.verbose_name} {id}.")
         return found[0]
+
+
+def id_starts(text: str, shortest: int = 8) -> Q | None:
+    """Rows whose UUID starts with the text, if it looks like the start of one."""
+    digits = text.lower().replace("-", "")
+    if not re.fullmatch(rf"[0-9a-f]{{{shortest},32}}", digits):
+        return None
+    return Q(pk__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from execution import outputs
 from execution.rules.records import top_of
+from plans.format.previews import short
 from plans.models import Namespace, Plan, PlanVersion
 from plans.models.fields import JsonText, SafeText, money
 
@@ -109,7 +110,7 @@ class Run(Recorded):
         ]
 
     def __str__(self) -> str:
-        return f"Run {self.pk.hex[:8]}"
+        return f"Run {short(self.pk)}"
 
     def get_absolute_url(self) -> str:
         return f"/runs/{self.pk}/"

@@ -5,9 +5,10 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from execution.models import Run
+from plans.access import id_starts
 from plans.models import Plan
 from plans.views.kit import PageRequest, find, page
-from plans.views.lists import goal_has, id_starts, searched
+from plans.views.lists import goal_has, searched
 from plans.views.paging import paged
 
 

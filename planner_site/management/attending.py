@@ -26,9 +26,9 @@ from planner_site.presenters.values import link
 from planner_site.server.local import working
 from planner_site.terminal.plans import show_diff, show_plan
 from planner_site.terminal.runs import show_answer, show_approval, show_event
-from planner_site.terminal.text import short
 from plans.errors import Conflict, Invalid
 from plans.format.inputs import complete_inputs
+from plans.format.previews import short
 from plans.importing import import_plan
 from plans.models import Event, Namespace, Plan
 from plans.planning.drafting import answer_question, draft_plan

@@ -8,8 +8,9 @@ from typing import Any
 from planner_site.presenters.plans import DiffData, PlanData, PlanReport, PlanSummary
 from planner_site.presenters.values import ProblemData
 from planner_site.terminal.runs import show_steps
-from planner_site.terminal.text import line, short, table
+from planner_site.terminal.text import line, table
 from plans.format.export import to_yaml
+from plans.format.previews import short
 from plans.format.problems import FormatError, Problem
 from plans.format.spec import parse, walk
 

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from planner_site.presenters.runs import ApprovalData, RunData, StepData
-from planner_site.terminal.text import line, short, table
-from plans.format.previews import preview
+from planner_site.terminal.text import line, table
+from plans.format.previews import preview, short
 
 _MARKS = {"started": "▸", "completed": "✓", "granted": "✓", "failed": "✗", "denied": "✗", "requested": "?"}
 

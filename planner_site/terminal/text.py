@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from plans.format.previews import clipped
+
 # Control characters could move the cursor or retitle the window, and direction marks could reorder a gate's arguments.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -14,8 +16,7 @@ def plain(text: str) -> str:
 
 def line(value: object, width: int = 70) -> str:
     """A value on one line of at most this width."""
-    text = plain(" ".join(str(value)[: width * 10].split()))
-    return text if len(text) <= width else f"{text[: width - 1]}…"
+    return clipped(plain(" ".join(str(value)[: width * 10].split())), width)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -23,8 +24,3 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [[name.upper() for name in header], *([line(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def short(id: object) -> str:
-    """The start of an id, which every command takes in place of the whole."""
-    return str(id)[:8]

@@ -26,6 +26,15 @@ def preview(value: Any, room: int = 500) -> Any:
     return cut(value)
 
 
+def clipped(text: str, room: int) -> str:
+    return text if len(text) <= room else f"{text[: room - 1]}…"
+
+
+def short(id: object) -> str:
+    """The start of an id, which works wherever the whole does."""
+    return str(id)[:8]
+
+
 def storable(text: str) -> str:
     """Text as every database takes it: PostgreSQL refuses NUL, and UTF-8 has no lone surrogates."""
     return text.replace("\x00", "\ufffd").encode(errors="replace").decode()

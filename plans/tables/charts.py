@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
+from plans.format.previews import clipped
+
 Series = Mapping[str, Sequence[float | None]]
 WIDTH = 720
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -115,4 +117,4 @@ def _text(x: float, y: float, text: str, anchor: str, room: int = 28) -> str:
 
 def _shown(text: str, room: int) -> str:
     text = re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", text)  # XML has no way to hold these.
-    return escape(text if len(text) <= room else f"{text[: room - 1]}…")
+    return escape(clipped(text, room))

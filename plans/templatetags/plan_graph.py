@@ -12,6 +12,7 @@ from django.utils.safestring import mark_safe
 from plans.format.footprint import StepFootprint
 from plans.format.graph import Graph
 from plans.format.layout import HEIGHT, WIDTH, Box, Line, layout
+from plans.format.previews import clipped
 from plans.format.spec import StepSpec
 
 register = template.Library()
@@ -136,4 +137,4 @@ class _Drawing:
 
 
 def _fitted(text: str, letters: float) -> str:
-    return escape(text if len(text) <= letters else f"{text[: int(letters) - 1]}…")
+    return escape(clipped(text, int(letters)))

@@ -15,10 +15,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
-from plans.format.previews import preview, storable
+from plans.format.previews import preview, short, storable
 from plans.models import Event
 
 register = template.Library()
+register.filter(short)
 
 #: The tone and icon of each status, kind of approval and decision.
 _LOOKS = {
@@ -113,8 +114,8 @@ def visible(words: str) -> str:
 def value(data: Any, room: int | None = None) -> SafeString:
     """Any value from a plan or a tool: inline if it is short, else in a box that scrolls."""
     shown = visible(text(data, room)) or '""'
-    short = len(shown) <= 80 and "\n" not in shown
-    return format_html('<code class="wrap">{}</code>' if short else '<pre tabindex="0">\n{}</pre>', shown)
+    inline = len(shown) <= 80 and "\n" not in shown
+    return format_html('<code class="wrap">{}</code>' if inline else '<pre tabindex="0">\n{}</pre>', shown)
 
 
 @register.filter
@@ -168,12 +169,6 @@ def told(event: Event) -> str:
     """An event in words. One of a run that has no message is said from its type, which may call the run a plan."""
     subject, _, verb = event.type.partition(".")
     return event.message or (f"The run {'is ' * verb.endswith('ing')}{verb}." if subject in ("plan", "run") else "")
-
-
-@register.filter
-def short(id: object) -> str:
-    """The first characters of an id, which work wherever the id does."""
-    return str(id)[:8]
 
 
 @register.filter

@@ -1,12 +1,10 @@
 """The list of plans."""
 
-import re
-from uuid import UUID
-
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from plans.access import id_starts
 from plans.format.previews import storable
 from plans.models import Plan
 from plans.views.kit import PageRequest, page
@@ -19,14 +17,6 @@ def searched(request: PageRequest) -> str:
 
 def goal_has(words: str) -> Q:
     return Q(*(Q(goal__icontains=word) for word in words.split()))
-
-
-def id_starts(text: str) -> Q | None:
-    """Rows whose id starts with the text, if it looks like an id as lists show them."""
-    digits = text.lower().replace("-", "")
-    if not re.fullmatch(r"[0-9a-f]{8,32}", digits):
-        return None
-    return Q(pk__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))
 
 
 @page

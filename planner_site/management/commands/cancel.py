@@ -9,7 +9,7 @@ from planner_site.management.arguments import find_any
 from planner_site.management.base import PlannerCommand
 from planner_site.presenters.plans import PLANS, present_cancelled
 from planner_site.presenters.runs import RUNS
-from planner_site.terminal.text import short
+from plans.format.previews import short
 
 _STATES = {True: "is cancelled", False: "stops once its steps in flight end"}
 

@@ -8,7 +8,8 @@ from planner_site.management.base import PlannerCommand
 from planner_site.presenters.plans import PLANS, for_listing
 from planner_site.presenters.spending import present_history
 from planner_site.terminal.plans import last_run
-from planner_site.terminal.text import short, table
+from planner_site.terminal.text import table
+from plans.format.previews import short
 
 
 class Command(PlannerCommand):

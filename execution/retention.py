@@ -1,11 +1,8 @@
 """Deleting old runs, in the namespaces whose admins have asked for it."""
 
-from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
-from uuid import UUID
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -14,6 +11,7 @@ from execution.models import Delivery, Notice, Retention, Run, Slot
 from plans.events import audit
 from plans.files import delete_run_files
 from plans.models import Budget, Event
+from plans.storage import delete_folder
 
 #: Runs in one transaction: on SQLite every other writer waits for it.
 BATCH = 50
@@ -41,21 +39,13 @@ def _prune_runs(namespace_id: int, cutoff: datetime) -> int:
     ids = list(locked.values_list("pk", flat=True)[:BATCH])
     for run_id in ids:
         delete_run_files(run_id)
-        _delete_outputs(run_id)
+        delete_folder(f"outputs/{run_id}")
     # What people did stays in the audit trail.
     Event.objects.filter(run_id__in=ids, actor="").delete()
     Notice.objects.filter(pk__in=ids).delete()
     Budget.objects.filter(run_id__in=ids).delete()  # The ledger stays, or other budgets would forget what was spent.
     Run.objects.filter(pk__in=ids).only("pk").delete()
     return len(ids)
-
-
-def _delete_outputs(run_id: UUID) -> None:
-    folder = f"outputs/{run_id}"
-    with suppress(FileNotFoundError):
-        for name in default_storage.listdir(folder)[1]:
-            default_storage.delete(f"{folder}/{name}")
-        default_storage.delete(folder)
 
 
 def _delete(rows: QuerySet[Any]) -> None:

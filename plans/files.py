@@ -3,7 +3,6 @@
 import posixpath
 import re
 import unicodedata
-from contextlib import suppress
 from typing import IO, Any
 from uuid import UUID, uuid4
 
@@ -20,6 +19,7 @@ from plans.errors import Conflict, Invalid, NotFound
 from plans.events import audit
 from plans.format.problems import Problem, suggestion
 from plans.models import Namespace, Role, StoredFile
+from plans.storage import delete_folder
 from plans.tools import ToolContext
 
 FILE_BYTES = 100_000_000
@@ -66,16 +66,7 @@ def copy_run_files(from_id: UUID, to_id: UUID) -> None:
 
 def delete_run_files(run_id: UUID) -> None:
     run_files(run_id).delete()
-    folder = _run_folder(run_id)
-
-    def delete_bytes() -> None:
-        # By listing, to catch the bytes of a write that a crash cut off before it had a row.
-        with suppress(FileNotFoundError):
-            for name in default_storage.listdir(folder)[1]:
-                default_storage.delete(f"{folder}/{name}")
-            default_storage.delete(folder)
-
-    transaction.on_commit(delete_bytes)
+    transaction.on_commit(lambda: delete_folder(_run_folder(run_id)))
 
 
 def readable(context: ToolContext) -> QuerySet[StoredFile]:

@@ -118,16 +118,18 @@ def require_success(reply: httpx2.Response, redact: Callable[[str], str] = str) 
     raise ToolError(
         f"{reply.url.host} answered {status} {reply.reason_phrase}" + (f": {said[:500]}" if said else "."),
         permanent=status < 500 and status not in (404, 408, 409, 423, 425, 429),
-        retry_after=retry_after(reply),
+        retry_after=retry_after(reply.headers),
     )
 
 
-def retry_after(reply: httpx2.Response) -> float | None:
-    said = reply.headers.get("Retry-After", "")
-    try:
-        return float(said) if said.isdigit() else max(0.0, parsedate_to_datetime(said).timestamp() - time())
-    except ValueError:
-        return None
+def retry_after(headers: httpx2.Headers) -> float | None:
+    """The seconds for which a server asks to be left alone, which it gives as a number or a date."""
+    said = headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return max(0.0, float(said))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(said).timestamp() - time())
+    return None
 
 
 def parse_url(url: str | httpx2.URL) -> httpx2.URL:

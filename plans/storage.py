@@ -1,10 +1,11 @@
 """The default file storage."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from django.core.files.storage import FileSystemStorage
+from django.core.files.storage import FileSystemStorage, default_storage
 
 
 class DurableStorage(FileSystemStorage):
@@ -22,3 +23,11 @@ class DurableStorage(FileSystemStorage):
             finally:
                 os.close(descriptor)
         return saved
+
+
+def delete_folder(folder: str) -> None:
+    """By listing, to catch the bytes of a write that a crash cut off before it had a row."""
+    with suppress(FileNotFoundError):
+        for name in default_storage.listdir(folder)[1]:
+            default_storage.delete(f"{folder}/{name}")
+        default_storage.delete(folder)

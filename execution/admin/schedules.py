@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from execution.models import ScheduledPlan
 from execution.schedules import create_schedule, delete_schedule, describe, set_enabled, update_schedule
 from plans.access import Actor
-from plans.admin.base import NamespaceAdmin, administered
+from plans.admin.base import ActionAdmin, administered
 from plans.errors import Refusal
 from plans.models import Plan
 from plans.views.kit import actor_of, refusals_on
@@ -51,7 +51,7 @@ class ScheduleAdminForm(forms.ModelForm):
 
 
 @admin.register(ScheduledPlan)
-class ScheduleAdmin(NamespaceAdmin):
+class ScheduleAdmin(ActionAdmin):
     form = ScheduleAdminForm
     list_display = ["__str__", "namespace", "when", "enabled", "next_run_at", "last_run_at", "run_count"]
     list_filter = ["namespace", "enabled", "missed", "overlap"]
@@ -90,18 +90,11 @@ class ScheduleAdmin(NamespaceAdmin):
     def save_related(self, *args: Any) -> None:
         """It has no related rows to edit."""
 
-    def record(self, *args: Any, **data: Any) -> None:
-        """The actions write the audit trail."""
-
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         return [f"{schedule}, with its history" for schedule in objs], {"schedules": len(objs)}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: ScheduledPlan) -> None:
         delete_schedule(obj, by=actor_of(request))
-
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[ScheduledPlan]) -> None:
-        for schedule in queryset:
-            self.delete_model(request, schedule)
 
     @admin.action(description="Enable the selected schedules")
     def enable(self, request: HttpRequest, schedules: QuerySet[ScheduledPlan]) -> None:

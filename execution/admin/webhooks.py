@@ -21,7 +21,7 @@ from execution.webhooks import create_webhook, delete_webhook, redeliver, update
 from execution.webhooks.actions import revise
 from execution.webhooks.filters import DEFAULT, FILTERS
 from execution.webhooks.sending import send_test
-from plans.admin.base import NamespaceAdmin, ReadOnlyAdmin
+from plans.admin.base import ActionAdmin, ReadOnlyAdmin
 from plans.errors import Refusal
 from plans.views.kit import actor_of, refusals_on
 
@@ -81,7 +81,7 @@ class WebhookForm(forms.ModelForm):
 
 
 @admin.register(Webhook)
-class WebhookAdmin(NamespaceAdmin):
+class WebhookAdmin(ActionAdmin):
     form = WebhookForm
     list_display = ["__str__", "namespace", "filters", "enabled", "last_delivery"]
     list_filter = ["namespace", "enabled"]
@@ -138,13 +138,6 @@ class WebhookAdmin(NamespaceAdmin):
 
     def delete_model(self, request: HttpRequest, obj: Webhook) -> None:
         delete_webhook(obj, by=actor_of(request))
-
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Webhook]) -> None:
-        for webhook in queryset:
-            self.delete_model(request, webhook)
-
-    def record(self, *args: Any, **data: Any) -> None:
-        """The actions write the audit trail."""
 
     @method_decorator(require_POST)
     def test(self, request: HttpRequest, id: int) -> HttpResponse:

@@ -13,6 +13,7 @@ from django.utils.timezone import is_naive, now
 from execution.models import ScheduledPlan
 from execution.runs import completed_inputs
 from execution.schedules.cron import clean_cron, clean_zone, in_words, times_after
+from execution.unattended import require_self_approval
 from plans.access import Actor
 from plans.errors import Conflict, Invalid, NotFound
 from plans.events import audit
@@ -138,7 +139,7 @@ def require_manager(schedule: ScheduledPlan, by: Actor) -> None:
     by.require(Role.AUTHOR, schedule.namespace_id)
     if schedule.goal and schedule.unattended:
         # Whoever sets the goal is both the author and the approver of each draft.
-        by.require_approver(schedule.namespace, by.user.pk if by.user else None)
+        require_self_approval(schedule.namespace, by)
 
 
 def lock_schedule(schedule: ScheduledPlan) -> ScheduledPlan:

@@ -138,7 +138,7 @@ def _post(delivery: Delivery) -> tuple[dict[str, Any], float]:
         )
     except ToolError as error:
         return {"error": _hidden(str(error), webhook)}, 0
-    return {"status": reply.status_code, "text": _hidden(reply.text, webhook)}, outbound.retry_after(reply) or 0
+    return {"status": reply.status_code, "text": _hidden(reply.text, webhook)}, outbound.retry_after(reply.headers) or 0
 
 
 def _hidden(text: str, webhook: Webhook) -> str:

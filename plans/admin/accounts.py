@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
-from plans.admin.base import AuditedAdmin, NamespaceAdmin, ReadOnlyAdmin
+from plans.admin.base import AuditedAdmin, NamespaceAdmin, ReadOnlyAdmin, is_superuser
 from plans.models import Membership, Namespace, Token
 from plans.tools.registry import tools_for
 
@@ -34,10 +34,10 @@ class NamespacesAdmin(NamespaceAdmin):
     search_fields = ["name"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return AuditedAdmin.manages(self, request)
+        return is_superuser(request)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return AuditedAdmin.manages(self, request) and obj is not None and obj.name != "default"
+        return is_superuser(request) and obj is not None and obj.name != "default"
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["name"] if obj else []  # Scripts and links know a namespace by its name.
@@ -53,13 +53,13 @@ class MembershipAdmin(ReadOnlyAdmin):
     search_fields = ["user__username", "user__email"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return AuditedAdmin.manages(self, request)
+        return is_superuser(request)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return AuditedAdmin.manages(self, request)
+        return is_superuser(request)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return AuditedAdmin.manages(self, request)
+        return is_superuser(request)
 
 
 @admin.register(Token)

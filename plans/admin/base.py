@@ -11,6 +11,10 @@ from plans.models import Namespace
 from plans.views.kit import actor_of, administered
 
 
+def is_superuser(request: HttpRequest) -> bool:
+    return request.user.is_active and getattr(request.user, "is_superuser", False)
+
+
 class AuditedAdmin(admin.ModelAdmin):
     """For rows of the whole installation, which only superusers manage. Changes go in `default`'s audit trail."""
 
@@ -19,7 +23,7 @@ class AuditedAdmin(admin.ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
 
     def manages(self, request: HttpRequest) -> bool:
-        return request.user.is_active and getattr(request.user, "is_superuser", False)
+        return is_superuser(request)
 
     def namespace_id_of(self, row: Model) -> int | None:
         return None
@@ -78,9 +82,7 @@ class NamespaceAdmin(AuditedAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         rows = super().get_queryset(request)
-        return (
-            rows if super().manages(request) else rows.filter(**{f"{self.namespace_path}__in": administered(request)})
-        )
+        return rows if is_superuser(request) else rows.filter(**{f"{self.namespace_path}__in": administered(request)})
 
     def get_list_filter(self, request: HttpRequest) -> Any:
         """Django's own filter for a relation would name every namespace."""
@@ -94,11 +96,22 @@ class NamespaceAdmin(AuditedAdmin):
             related_admin := self.admin_site.get_model_admin(related), NamespaceAdmin
         ):
             kwargs.setdefault("queryset", related_admin.get_queryset(request))
-        if related is Namespace and not super().manages(request):
+        if related is Namespace and not is_superuser(request):
             kwargs.update(queryset=Namespace.objects.filter(pk__in=administered(request)), required=True)
         if related is Namespace and not db_field.null and len(mine := administered(request)) == 1:
             kwargs.setdefault("initial", mine[0])
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+
+class ActionAdmin(NamespaceAdmin):
+    """For rows that are saved and deleted through actions."""
+
+    def record(self, *args: Any, **data: Any) -> None:
+        """The actions write the audit trail."""
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        for row in queryset:
+            self.delete_model(request, row)
 
 
 class NamespaceFilter(admin.RelatedFieldListFilter):

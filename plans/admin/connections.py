@@ -8,15 +8,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from plans.admin.base import NamespaceAdmin
+from plans.admin.base import NamespaceAdmin, is_superuser
 from plans.admin.secrets import SHORT_TEXT, WriteOnlyForm
 from plans.connections import mcp_servers
 from plans.models import Command, Database, McpServer, McpTool
 from plans.models.fields import JsonText
-
-
-def _superuser(request: HttpRequest) -> bool:
-    return request.user.is_active and getattr(request.user, "is_superuser", False)
 
 
 class MachineAdmin(NamespaceAdmin):
@@ -25,7 +21,7 @@ class MachineAdmin(NamespaceAdmin):
     formfield_overrides = SHORT_TEXT
 
     def manages(self, request: HttpRequest) -> bool:
-        return _superuser(request)
+        return is_superuser(request)
 
 
 class DatabaseForm(WriteOnlyForm):
@@ -74,13 +70,13 @@ class McpServerAdmin(NamespaceAdmin):
     actions = ["refresh"]
 
     def get_exclude(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return [] if _superuser(request) else ["line", "environment"]
+        return [] if is_superuser(request) else ["line", "environment"]
 
     def get_inlines(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         return [McpToolInline] if obj else []
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return self.manages(request) and (_superuser(request) or not (obj and obj.line))
+        return self.manages(request) and (is_superuser(request) or not (obj and obj.line))
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_change_permission(request, obj)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 from threading import Lock
 from typing import Any
@@ -13,6 +12,7 @@ import openai
 
 from plans.llm.endpoints import Endpoint
 from plans.llm.errors import ModelError, Unserved
+from plans.outbound import retry_after
 
 _HINTS = {
     401: " Check the API key.",
@@ -109,17 +109,8 @@ def _read(
 def _refusal(endpoint: Endpoint, status: int, body: Any, headers: httpx2.Headers) -> Unserved:
     said = _masked(endpoint, body.get("message", body) if isinstance(body, dict) else body)[:400].rstrip(".")
     message = f"The model {endpoint} answered with status {status}: {said}.{_HINTS.get(status, '')}"
-    return Unserved(message, status, str(body), _retry_after(headers.get("retry-after", "")))
+    return Unserved(message, status, str(body), retry_after(headers))
 
 
 def _masked(endpoint: Endpoint, said: object) -> str:
     return str(said).replace(endpoint.api_key, "[key]") if len(endpoint.api_key) >= 8 else str(said)
-
-
-def _retry_after(header: str) -> float | None:
-    if date := parsedate_tz(header):
-        return max(0.0, mktime_tz(date) - time.time())
-    try:
-        return max(0.0, float(header))
-    except ValueError:
-        return None

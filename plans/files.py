@@ -46,16 +46,8 @@ def uploads(namespace: Namespace | int) -> QuerySet[StoredFile]:
     return StoredFile.objects.filter(folder=_uploads_folder(getattr(namespace, "pk", namespace)))
 
 
-def open_upload(namespace: Namespace, name: str) -> "File[bytes]":
-    return open_among(uploads(namespace), name)[1]
-
-
 def run_files(run_id: UUID) -> QuerySet[StoredFile]:
     return StoredFile.objects.filter(folder=_run_folder(run_id))
-
-
-def open_run_file(run_id: UUID, path: str) -> "File[bytes]":
-    return open_among(run_files(run_id), path)[1]
 
 
 def copy_run_files(from_id: UUID, to_id: UUID) -> None:

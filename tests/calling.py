@@ -8,6 +8,7 @@ import pytest
 
 from plans import files
 from plans.access import Actor
+from plans.files import open_among, run_files
 from plans.review import problems_of
 from plans.tools import ToolContext
 from plans.tools.registry import tools_for
@@ -51,3 +52,7 @@ def uploaded(namespace):
         return files.upload(namespace, name, BytesIO(data), by=Actor(None))
 
     return upload
+
+
+def open_run_file(run_id, path):
+    return open_among(run_files(run_id), path)[1]

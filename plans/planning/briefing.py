@@ -3,7 +3,6 @@
 What is the same for every goal comes first (rules, usual tools, worked examples), so that providers can cache it.
 """
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -34,7 +33,6 @@ USUAL_TOOLS = {
 }  # fmt: skip
 #: More background than this costs more than it helps, however large the context.
 MOST_BACKGROUND = 24_000
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 @dataclass
@@ -88,7 +86,7 @@ def brief(
     for example in [] if rules else _worked_examples("small" if simple else "large"):
         if tools_of(example) <= set(usual) and take("".join(pair := _turns(example, simple)), 0.5):
             turns += pair
-    about = {name: f"{_CAMEL.sub(' ', name)} {tool.description}" for name, tool in tools.items()}
+    about = {name: f"{name} {tool.description}" for name, tool in tools.items()}
     wanted = dict.fromkeys([*keep, *ranked(request, about), *([] if small else tools)])
     others = [name for name in wanted if name in tools and name not in usual][: MOST_TOOLS[size] - len(usual)]
     others = [name for name in others if take(lines[name], 0.5)]

@@ -8,13 +8,14 @@ from typing import Any
 import pytest
 
 from plans.errors import Invalid
-from plans.files import open_run_file, upload
+from plans.files import upload
 from plans.importing import import_plan
 from plans.review import approve_plan
 from plans.tools import Effect
 from plans.tools.contract import from_function
 from plans.tools.registry import installed
 from tests import tools
+from tests.calling import open_run_file
 from tests.conftest import SHARED
 from tests.execution import ltp_reference as reference
 from tests.fakes.web import Site

@@ -7,10 +7,10 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Message
 
 from execution.approvals import decide
-from plans.files import open_run_file
 from plans.importing import import_plan
 from plans.review import approve_plan
 from tests import tools
+from tests.calling import open_run_file
 from tests.conftest import SHARED
 from tests.live import free_port
 

@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 
 from execution.approvals import decide
-from plans import files
 from plans.errors import Conflict, Invalid, NotFound
 from plans.models import Command, Database, Fact, Namespace, PlanTemplate
 from plans.review import approve_plan
 from plans.templating import install_templates, plan_from_template, save_as_template, templates_for
+from tests.calling import open_run_file
 from tests.fakes.web import Reply
 
 EIGHT = ["analyze", "audit", "deploy", "incident", "migrate", "onboard", "refactor", "setup"]
@@ -33,7 +33,7 @@ def follow(namespace, approver, finish, settle):
 
 
 def text_of(run, path):
-    with files.open_run_file(run.pk, path) as file:
+    with open_run_file(run.pk, path) as file:
         return file.read().decode()
 
 

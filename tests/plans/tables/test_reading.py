@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 import pytest
 from openpyxl import Workbook
 
-from plans import files
 from plans.errors import Invalid
 from plans.tables import reading
 from plans.tools import ToolError
+from tests.calling import open_run_file
 
 CLEAN = 'day,zip,name,amount\n2027-01-25,01234,"Li, Wei",1234.5\n2027-02-03,90210,Zoë,-8\n'
 COLUMNS = {
@@ -139,6 +139,6 @@ def test_a_summary_never_adds_up_around_a_bad_cell(use, uploaded):
 @pytest.mark.parametrize("values", [[3, -1], [0, 0], {"a": [1e-9, None], "b": [5e20, 1]}])
 def test_a_chart_is_well_formed_and_its_labels_stay_text(use, tool_context, kind, values):
     use("chart", kind=kind, title="A & B", labels=["<script>\0", 2027], values=values)
-    with files.open_run_file(tool_context.run_id, "chart.svg") as file:
+    with open_run_file(tool_context.run_id, "chart.svg") as file:
         texts = {each.text for each in ElementTree.parse(file).iter()}
     assert {"A & B", "<script> ", "2027"} <= texts

@@ -139,7 +139,7 @@ def test_uploading_takes_an_author(namespace, member, approver):
     files.upload(namespace, "a", BytesIO(b"1"), by=approver)
     files.delete_upload(namespace, "a", by=approver)
     with pytest.raises(NotFound):
-        files.open_upload(namespace, "a")
+        files.open_among(files.uploads(namespace), "a")
 
 
 @pytest.mark.shared

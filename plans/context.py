@@ -12,7 +12,7 @@ FACTS = 5
 PASSAGES = 3
 NOTE_CHARACTERS = 2_000
 SOURCE_SECONDS = 20
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def planning_context(namespace: Namespace, goal: str) -> list[str]:
@@ -29,5 +29,5 @@ def planning_context(namespace: Namespace, goal: str) -> list[str]:
             if found := mcp_servers.call(source, arguments, SOURCE_SECONDS):
                 notes.append(f"From {source}: {as_text(found)}")
         except ToolError as error:
-            logger.warning("Planning goes on without the context source %s: %s", source, error)
+            log.warning("Planning goes on without the context source %s: %s", source, error)
     return [note[:NOTE_CHARACTERS] for note in secrets.redact(notes, namespace.pk)] if notes else []

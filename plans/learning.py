@@ -126,6 +126,6 @@ def index_plans(events: Sequence[Event], **_: Any) -> None:
 
 def embed_new_goals() -> None:
     if settings.PLANNER_EMBEDDING_MODEL:
-        from plans.embeddings import embed_pending
+        from plans.embeddings import embed_pending  # An optional extra, and slow to load.
 
         embed_pending()

@@ -22,8 +22,8 @@ from plans.models import Event
 from plans.views.files import show_file
 from plans.views.kit import PageRequest, find, page
 from plans.views.paging import paged
+from plans.views.plan_frame import STEPS_PER_PAGE
 
-STEPS_PER_PAGE = 100
 APPROVALS_SHOWN = 5
 FEED_LENGTH = 200
 

@@ -33,7 +33,7 @@ LISTING_SECONDS = 60
 
 def refresh(server: McpServer) -> None:
     """List the server's tools again, keeping the admin's choices. If that fails, say why in `server.error`."""
-    from plans.connections import mcp_client
+    from plans.connections import mcp_client  # Slow to load.
 
     try:
         with _addressed(server) as (address, hidden):
@@ -84,7 +84,7 @@ def enabled_tools(namespace_id: int) -> QuerySet[McpTool]:
 
 def call(row: McpTool, args: dict[str, Any], timeout: float, context: ToolContext | None = None) -> Any:
     """Yield the structured result, else the text, parsed if it is JSON. Images become files of the run."""
-    from plans.connections import mcp_client
+    from plans.connections import mcp_client  # Slow to load.
 
     with _addressed(row.server) as (address, hidden):
         result = mcp_client.call_tool(address, row.name, args, timeout, context.abandoned if context else None)
@@ -134,7 +134,7 @@ def _hinted(hints: Any) -> Effect:
 @contextmanager
 def _addressed(server: McpServer) -> Iterator[tuple["Address", dict[str, str]]]:
     """The server's address with its secrets filled in, which are kept out of any failure within the block."""
-    from plans.connections.mcp_client import Address
+    from plans.connections.mcp_client import Address  # Slow to load.
 
     given = pairs(server.headers, ":") if server.url else pairs(server.environment, "=")
     settings, hidden = secrets.fill(given, server.namespace_id, server.name, server.url)

@@ -107,7 +107,7 @@ def _call(
     timeout: float,
     on_text: Callable[[str], None] | None,
 ) -> "Reply":
-    from plans.llm.wire import send
+    from plans.llm.wire import send  # Slow to load.
 
     with reserved(payer, claim) as charge, observed(charge, endpoint.base_url) as call:
         body[cap_name] = charge.output_tokens

@@ -8,7 +8,7 @@ from plans.models import Plan, PlanVersion
 from plans.review import authors_of, version_of
 from plans.views.kit import PageRequest, find
 
-STEPS_A_PAGE = 100
+STEPS_PER_PAGE = 100
 
 
 def find_plan(request: PageRequest, id: str) -> Plan:

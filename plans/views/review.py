@@ -18,7 +18,7 @@ from plans.tools.registry import tools_for
 from plans.views.drafting import drafting_context
 from plans.views.kit import PageRequest, page
 from plans.views.paging import paged
-from plans.views.plan_frame import STEPS_A_PAGE, find_plan, frame, why_not_approve
+from plans.views.plan_frame import STEPS_PER_PAGE, find_plan, frame, why_not_approve
 
 EVENTS_SHOWN = 200
 
@@ -27,7 +27,7 @@ EVENTS_SHOWN = 200
 def review(request: PageRequest, id: str) -> HttpResponse:
     plan = find_plan(request, id)
     if (name := request.GET.get("at")) and plan.current and (graph := drawable(plan.current)) and name in graph.steps:
-        number = list(graph.steps).index(name) // STEPS_A_PAGE + 1
+        number = list(graph.steps).index(name) // STEPS_PER_PAGE + 1
         return HttpResponseRedirect(f"{plan.get_absolute_url()}{f'?page={number}' * (number > 1)}#step-{name}")
     return review_page(request, plan)
 
@@ -39,7 +39,7 @@ def review_page(request: PageRequest, plan: Plan, refusal: Invalid | Conflict | 
     context["activity"] = activity = list(events)[::-1]
     if version := plan.current:
         outline = Outline(version, tools_for(plan.namespace), problems_of(version.spec, plan.namespace))
-        listed = paged(request, outline.rows, STEPS_A_PAGE)
+        listed = paged(request, outline.rows, STEPS_PER_PAGE)
         for event in activity:
             if event.type == "plan.commented" and (row := outline.by_id.get(event.data.get("step"))):
                 row.comments.append(event)
@@ -48,7 +48,7 @@ def review_page(request: PageRequest, plan: Plan, refusal: Invalid | Conflict | 
             "outline": outline,
             "page": listed,
             "drawn": None if "whole" in request.GET else [row.step.id for row in listed.rows],
-            "anchor": f"{plan.get_absolute_url()}?at=" if len(outline.rows) > STEPS_A_PAGE else "#step-",
+            "anchor": f"{plan.get_absolute_url()}?at=" if len(outline.rows) > STEPS_PER_PAGE else "#step-",
             "cannot_approve": why_not_approve(request, plan),
             "decision": next((e for e in reversed(activity) if e.type in ("plan.approved", "plan.rejected")), None),
             "runs": plan.runs.order_by("-created_at").only("plan", "status", "rehearsal", "created_at")[:5],

@@ -17,7 +17,7 @@ from plans.review import version_of
 from plans.tools.registry import tools_for
 from plans.views.kit import PageRequest, action, go, page
 from plans.views.paging import paged
-from plans.views.plan_frame import STEPS_A_PAGE, find_plan, frame, seen_version, version_number
+from plans.views.plan_frame import STEPS_PER_PAGE, find_plan, frame, seen_version, version_number
 
 
 @page
@@ -35,7 +35,7 @@ def versions(request: PageRequest, id: str) -> HttpResponse:
         "before": before,
         "after": after,
         "diff": changed,
-        "page": paged(request, changed.steps, STEPS_A_PAGE),
+        "page": paged(request, changed.steps, STEPS_PER_PAGE),
         "shift": shift(before, Outline(after, tools_for(plan.namespace))) if before and changed.steps else None,
     }
     return render(request, "plans/versions.html", frame(request, plan, "versions") | context)

@@ -6,7 +6,7 @@ from lxml import html
 from plans.importing import import_plan
 from plans.models import Event, Namespace, Plan, PlanTemplate
 from plans.review import Origin, add_version, create_plan, edit_plan, make_current
-from plans.views.plan_frame import STEPS_A_PAGE
+from plans.views.plan_frame import STEPS_PER_PAGE
 from tests.forms import signed_in, words
 
 SPEC = {
@@ -233,7 +233,7 @@ def test_a_long_plan_is_paged_with_no_more_queries_and_a_node_leads_to_its_page(
     long = create_plan(namespace, {"goal": "Long", "steps": [value(f"s{n}") for n in range(250)]}, by=approver)
     with django_assert_max_num_queries(25):
         page = bob.get(long.get_absolute_url())
-    assert (page.text.count('class="step '), page.text.count("data-step=")) == (STEPS_A_PAGE, STEPS_A_PAGE)
+    assert (page.text.count('class="step '), page.text.count("data-step=")) == (STEPS_PER_PAGE, STEPS_PER_PAGE)
     assert bob.get(f"/plans/{long.pk}/?whole=1").text.count("data-step=") == 250
     assert bob.get(f"/plans/{long.pk}/versions/?page=3").text.count("diff-added") == 1 + 50
     assert 'pg-current" href="/plans/' in bob.get(f"/plans/{long.pk}/steps/s249/").text

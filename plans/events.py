@@ -14,7 +14,7 @@ _FAMILIES = {
     "edited approved rejected commented liked unliked",
     "step": "started completed failed skipped retrying pending waiting cancelled replaced unknown",
     "approval": "requested granted denied",
-    "run": "waiting pausing paused resumed cancelling reused",
+    "run": "queued waiting pausing paused resumed cancelling reused",
     "replan": "requested started completed failed",
     "answer": "failed",
     "budget": "warning exceeded set raised deleted",

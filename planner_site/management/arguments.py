@@ -29,6 +29,10 @@ def add_inputs(parser: ArgumentParser) -> None:
     parser.add_argument("--input", "-i", type=_pair, action="append", default=[], metavar="NAME=VALUE", help=about)
 
 
+def add_yes(parser: ArgumentParser) -> None:
+    parser.add_argument("--yes", "-y", action="store_true", help="Approve the plan without asking. Gates still hold.")
+
+
 def count(text: str) -> int:
     if not re.fullmatch(r"[1-9][0-9]{0,3}|10000", text):
         raise ArgumentTypeError("give a number from 1 to 10000")

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from planner_site.management.arguments import add_inputs, add_namespace
+from planner_site.management.arguments import add_inputs, add_namespace, add_yes
 from planner_site.management.attending import AttendingCommand
 
 
@@ -11,9 +11,7 @@ class Command(AttendingCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("what", metavar="GOAL|FILE")
         parser.add_argument("--dry-run", action="store_true", help="Show the program and its plan, and run nothing.")
-        parser.add_argument(
-            "--yes", "-y", action="store_true", help="Approve the plan without asking. Gates still hold."
-        )
+        add_yes(parser)
         add_inputs(parser)
         add_namespace(parser)
 

@@ -3,16 +3,14 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from planner_site.management.arguments import add_inputs, add_namespace
+from planner_site.management.arguments import add_inputs, add_namespace, add_yes
 from planner_site.management.attending import AttendingCommand
 
 
 class Command(AttendingCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("what", metavar="GOAL|FILE", help="A goal in words, a plan file, or - for stdin.")
-        parser.add_argument(
-            "--yes", "-y", action="store_true", help="Approve the plan without asking. Gates still hold."
-        )
+        add_yes(parser)
         parser.add_argument("--context", default="", help="More for the model to know.")
         add_inputs(parser)
         add_namespace(parser)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from execution import outputs
 from execution.changes import lock_run, moving_steps, nudge_driver, record, records, wake
-from execution.engine import journal
+from execution.engine import journal, rows
 from execution.engine.driver import Driver
 from execution.engine.loading import approved_version
 from execution.models import Run
@@ -93,7 +93,7 @@ def run_step(plan: Plan, step_id: str, *, by: Actor, inputs: Inputs = None, idem
 def create_run(plan: Plan, version: PlanVersion, *, by: Actor, inputs: Inputs, **fields: Any) -> Run:
     run = Run(namespace_id=plan.namespace_id, plan=plan, version=version, created_by=by.user, **fields)
     run.inputs, run.due_at = completed_inputs(version, inputs), timezone.now()
-    run.save(force_insert=True)
+    rows.insert(run)
     nudge_driver(run.pk)
     return run
 
@@ -171,10 +171,10 @@ def _approved(plan: Plan, pinned: PlanVersion | None) -> PlanVersion:
         if not PlanVersion.objects.filter(pk=pinned.pk, plan=plan, approved_at__isnull=False).exists():
             raise Conflict(f"Version {pinned.number} has not been approved.")
         return approved_version(plan.pk, pinned.pk)
-    status, current = Plan.objects.values_list("status", "current").get(pk=plan.pk)
-    if status != Plan.Status.APPROVED:
-        raise Conflict(f"Only an approved plan runs, and this one's status is {status}.")
-    return approved_version(plan.pk, current)
+    plan = rows.fetch(Plan, plan.pk)
+    if plan.status != Plan.Status.APPROVED or plan.current_id is None:
+        raise Conflict(f"Only an approved plan runs, and this one's status is {plan.status}.")
+    return approved_version(plan.pk, plan.current_id)
 
 
 def completed_inputs(version: PlanVersion, inputs: Inputs) -> dict[str, Any]:

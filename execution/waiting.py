@@ -11,6 +11,7 @@ from django.db import connection
 from django.dispatch import receiver
 
 from execution.engine.loop import Engine
+from execution.engine.rows import fetch
 from execution.models import Run
 from plans.events import committed
 from plans.models import Event, Plan
@@ -30,7 +31,7 @@ _RESTS = frozenset({"plan.completed", "plan.failed", "plan.cancelled", "run.wait
 
 class Waiters(Generic[R]):
     def __init__(self, model: type[R], *columns: str) -> None:
-        self._rows: Any = model.objects
+        self._model: Any = model
         self._columns = columns
         self._flags: dict[UUID, dict[Flag, Over]] = {}
         self._lock, self._poll_at, self._count = Lock(), 0.0, 0
@@ -47,7 +48,7 @@ class Waiters(Generic[R]):
             self._flags.setdefault(id, {})[flag] = over
             self._count += 1
         try:
-            while not over(found := self._rows.get(pk=id)) and left() > 0:
+            while not over(found := fetch(self._model, id)) and left() > 0:
                 while left() > 0:
                     meanwhile()
                     if connection.vendor != "sqlite" or pause == SLOWEST_POLL:
@@ -76,7 +77,7 @@ class Waiters(Generic[R]):
             if (began := monotonic()) < self._poll_at:
                 return
             flags, self._poll_at = {id: dict(each) for id, each in self._flags.items()}, began + 1
-        rows = self._rows.filter(pk__in=flags).order_by().values_list("id", *self._columns, named=True)
+        rows = self._model.objects.filter(pk__in=flags).order_by().values_list("id", *self._columns, named=True)
         found = {row.id: row for row in rows}
         self._poll_at = began + min((monotonic() - began) / POLL_SHARE, 1)
         for id, each in flags.items():

@@ -266,10 +266,9 @@ class Driver:
         ]
         # Whoever reads that the run has stopped has by then read why.
         notes, last = changes.notes, len(changes.notes) - ("worker" in self.columns)
-        # By position, which Django builds in half the time.
-        event: Any = Event
+        about = {"namespace_id": run.namespace_id, "plan_id": run.plan_id, "run_id": self.id, "actor": ""}
         events = [
-            event(None, run.namespace_id, run.plan_id, self.id, seq, type, step_id, "", message, data, now)
+            Event.of(**about, seq=seq, type=type, step_id=step_id, message=message, data=data, timestamp=now)
             for seq, (type, step_id, message, data) in enumerate(notes[:last] + asked + notes[last:], run.last_seq + 1)
         ]
         fence = run.last_seq

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
@@ -70,7 +70,7 @@ def write(changes: Sequence[Change]) -> None:
             events = [event for change in accepted for event in change.events]
             signals.recorded.send(Event, events=events)
     if events:
-        transaction.on_commit(lambda: signals.committed.send_robust(Event, events=events))
+        database.on_commit(lambda: signals.committed.send_robust(Event, events=events))
 
 
 def _routine(change: Change) -> bool:
@@ -144,7 +144,7 @@ def _postgres(database: Any, changes: Sequence[Change]) -> None:
 _ADAPT: dict[type, Callable[[Any], str]] = {
     UUID: attrgetter("hex"),
     Decimal: str,
-    datetime: lambda moment: str((moment - moment.utcoffset()).replace(tzinfo=None)),
+    datetime: lru_cache(16)(lambda moment: str((moment - moment.utcoffset()).replace(tzinfo=None))),
 }
 _ROWS_PER_STATEMENT = 100
 

@@ -1,18 +1,17 @@
-"""The engine's thread.
+"""The engine's loop.
 
 It claims runs that are due, gives each a turn when something has happened to it, commits all those turns in
-one transaction and only then starts their calls. Only this thread touches a driver, so none needs a lock.
+one transaction and only then starts their calls. Only the thread at the helm touches a driver.
 """
 
 import logging
 import os
 import socket
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from math import inf
-from queue import Empty, SimpleQueue
 from threading import Thread
 from time import monotonic, sleep
 from typing import ClassVar
@@ -28,6 +27,7 @@ from execution.engine import journal
 from execution.engine.attempts import guarded
 from execution.engine.driver import Driver
 from execution.engine.flights import Flight
+from execution.engine.helm import Helm
 from execution.engine.journal import OUTAGE
 from execution.engine.threads import Threads
 from execution.models import Run, Worker
@@ -40,8 +40,11 @@ log = logging.getLogger(__name__)
 
 TICK = 0.25
 CLAIM_AT_ONCE = 100
+#: A wide run starts in waves, so that its first calls don't wait for the records of its last.
+START_AT_ONCE = 50
 #: When stopping: how long calls that can be repeated get to finish, and how long writes get.
 READ_GRACE, WRITE_GRACE = 5.0, 25.0
+Launch = tuple[Driver, Flight]
 
 
 class Engine:
@@ -53,7 +56,7 @@ class Engine:
         self.name = name or f"{socket.gethostname()[:60]}:{os.getpid()}:{uuid4().hex[:6]}"
         self.sweeps = sweeps
         self.drivers: dict[UUID, Driver] = {}
-        self._inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._helm = Helm()
         self._threads = Threads()
         self._touched: set[Driver] = set()
         self._offered: set[UUID] = set()
@@ -69,38 +72,39 @@ class Engine:
 
     def offer(self, *run_ids: UUID) -> None:
         """From any thread: these runs may have something to do."""
-        self._inbox.put(lambda: self._offered.update(run_ids))
+        self._helm.post(lambda: self._offered.update(run_ids))
 
     def stop(self, grace: float = WRITE_GRACE) -> None:
         """Start nothing more, let calls in flight finish within `grace`, and hand every run over."""
-        self._inbox.put(partial(self._leave, grace))
+        self._helm.post(partial(self._leave, grace))
         self._thread.join(grace + 10)
         if Engine.current is self:
             Engine.current = None
 
     def _live(self) -> None:
-        while self._stop_at is None or (self.drivers and monotonic() < self._stop_at):
-            self._receive()
-            try:
-                self.cycle()
-            except Exception as error:
-                log.warning("The engine will try again: %s", error, exc_info=not isinstance(error, OUTAGE))
-                for driver in self.drivers.values():
-                    driver.refused()
-                self._wake_at = 0
-                connection.close()
-                sleep(TICK)
-        with suppress(*OUTAGE):  # Without a database the leases run out by themselves.
-            release_leases(self.name)
-        connection.close()
+        with self._helm.manned():
+            while self._stop_at is None or (self.drivers and monotonic() < self._stop_at):
+                self._helm.sleep(min(self._wake_at, self._tick_at))
+                self._steer()
+            with suppress(*OUTAGE):  # Without a database the leases run out by themselves.
+                release_leases(self.name)
+            connection.close()
 
-    def _receive(self) -> None:
-        with suppress(Empty):
-            self._inbox.get(timeout=max(min(self._wake_at, self._tick_at) - monotonic(), 0))()
-            for _ in range(self._inbox.qsize()):
-                self._inbox.get_nowait()()
+    def _steer(self, kept: list[Launch] | None = None) -> float:
+        try:
+            self.cycle(kept)
+        except Exception as error:
+            log.warning("The engine will try again: %s", error, exc_info=not isinstance(error, OUTAGE))
+            for driver in self.drivers.values():
+                driver.refused()
+            self._wake_at = 0
+            connection.close()
+            sleep(TICK)
+        return min(self._wake_at, self._tick_at)
 
-    def cycle(self) -> None:
+    def cycle(self, kept: list[Launch] | None = None) -> None:
+        """Given `kept`, one of the calls that start is put there, for the caller to make."""
+        self._helm.receive()
         now = monotonic()
         room = settings.PLANNER_THREADS - sum(len(driver.flights.out) for driver in self.drivers.values())
         if now >= self._tick_at or self._offered:
@@ -118,9 +122,10 @@ class Engine:
             if driver.id in self.drivers:
                 with self._answerable(driver):
                     # A fair share, so that one wide run doesn't take every thread that is left.
-                    turns.append((driver, driver.turn(max(room // (len(touched) - place), min(room, 1)))))
+                    share = max(room // (len(touched) - place), min(room, 1))
+                    turns.append((driver, driver.turn(min(share, START_AT_ONCE))))
                     room -= driver.starting
-        self._commit(turns)
+        self._commit(turns, kept)
         self._wake_at = min([self._wake_at, *(driver.wake_at for driver, _ in turns if driver.id in self.drivers)])
 
     def _look(self, tick: bool, room: int) -> None:
@@ -178,7 +183,7 @@ class Engine:
                 with self._answerable(driver):
                     driver.load(run, namespaces[run.namespace_id], tools[run.namespace_id])
 
-    def _commit(self, turns: Sequence[tuple[Driver, journal.Change | None]]) -> None:
+    def _commit(self, turns: Sequence[tuple[Driver, journal.Change | None]], kept: list[Launch] | None) -> None:
         try:
             if batch := [change for _, change in turns if change]:
                 journal.write(batch)
@@ -188,33 +193,45 @@ class Engine:
             if len(turns) == 1:
                 return self._abort(turns[0][0], error)
             for turn in turns:
-                self._commit([turn])
+                self._commit([turn], kept)
             return None
         for driver, change in turns:
             if change and not change.accepted:
                 driver.refused()
                 continue
-            for flight in driver.committed():
-                self._threads.run(partial(self._fly, driver, flight))
+            for flight in (flights := driver.committed()):
+                if kept == []:
+                    kept.append((driver, flight))
+                else:
+                    self._threads.run(partial(self._fly, (driver, flight)))
             if driver.released:
                 self._drop(driver)
             elif driver.starved:
                 self._touched.add(driver)
+                self._wake_at = 0 if len(flights) >= START_AT_ONCE else self._wake_at
         return None
 
-    def _fly(self, driver: Driver, flight: Flight) -> None:
-        # A process that was frozen between the commit and here may have been succeeded since.
-        result = guarded(partial(flight.work, flight.context)) if monotonic() < driver.safe_until else Result("lapsed")
-        self._inbox.put(partial(self._land, driver, flight, result))
-        connections.close_all()
+    def _fly(self, *launches: Launch) -> None:
+        kept = list(launches)
+        while kept:
+            driver, flight = kept.pop()
+            # A process that was frozen between the commit and here may have been succeeded since.
+            safe = monotonic() < driver.safe_until
+            result = guarded(partial(flight.work, flight.context)) if safe else Result("lapsed")
+            connections.close_all()
+            # Among others, waiting for the engine's thread lets results share a commit.
+            alone = len(self.drivers) == len(driver.flights.out) == 1 and self._stop_at is None
+            self._helm.post(partial(self._land, driver, flight, result), ring=not alone)
+            if alone:
+                self._helm.steer(partial(self._steer, kept))
 
     def _land(self, driver: Driver, flight: Flight, result: Result) -> None:
         driver.flights.land(flight, result)
         self._touched.add(driver)
 
     def _emit(self, driver: Driver, note: Note) -> None:
-        self._inbox.put(partial(driver.notes.append, note))
-        self._inbox.put(lambda: self._touched.add(driver))
+        self._helm.post(partial(driver.notes.append, note))
+        self._helm.post(lambda: self._touched.add(driver))
 
     def _leave(self, grace: float) -> None:
         self._stop_at = monotonic() + grace

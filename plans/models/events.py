@@ -1,8 +1,9 @@
 """The live feed and the audit trail."""
 
-from typing import Any
+from typing import Any, Self
 
 from django.db import models
+from django.db.models.base import ModelState
 from django.utils import timezone
 
 from plans.models.accounts import Namespace
@@ -31,6 +32,13 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return self.type
+
+    @classmethod
+    def of(cls, **columns: Any) -> Self:
+        """An unsaved event from all its columns but the id, in a fraction of the constructor's time."""
+        event = cls.__new__(cls)
+        event.__dict__.update(columns, id=None, _state=ModelState())
+        return event
 
     def as_dict(self) -> dict[str, Any]:
         """The form that the API, the websocket and webhooks send."""

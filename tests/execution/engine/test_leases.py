@@ -26,7 +26,6 @@ class Stepped(Engine):
 
     def go(self):
         self._tick_at = 0
-        self._receive()
         self.cycle()
 
     def work(self):
@@ -64,7 +63,7 @@ def test_c6_a_late_worker_changes_nothing_and_starts_nothing(workers, approved, 
     successor.go()
     successor.work()
     before = events(run)
-    frozen._receive()
+    frozen._helm.receive()
     frozen._tick_at = monotonic() + 60  # Straight to the commit, with no look at the database first.
     frozen.cycle()
     frozen.go()

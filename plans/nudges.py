@@ -29,8 +29,8 @@ def _send(task: Any, *args: Any) -> None:
 class Nudger:
     """For a task that is wanted often. The caller never waits for the broker, and a burst shares a few messages."""
 
-    #: The first nudge leaves at once; those that follow it within this time leave together.
-    GATHER_SECONDS = 0.02
+    #: The first nudge leaves at once. Those that follow wait together for the next message: briefly, or in a burst.
+    GATHER_SECONDS, BURST_SECONDS = 0.005, 0.06
 
     def __init__(self, task_name: str) -> None:
         self._task_name = task_name
@@ -51,4 +51,4 @@ class Nudger:
                 _send(signature(self._task_name), *ids)
             except Exception:
                 log.exception("A nudge for %s was lost.", self._task_name)
-            sleep(self.GATHER_SECONDS)
+            sleep(self.BURST_SECONDS if len(ids) > 1 else self.GATHER_SECONDS)

@@ -64,6 +64,7 @@ class Driver:
         self._answer: str | None = None
         caps = self.flow.graph.spec.max_cost, self.version.cost_cap
         self._max_cost = min((Decimal(str(cap)) for cap in caps if cap is not None), default=None)
+        self._may_be_asking = bool(run.last_seq)
         asked = list(run.approvals.filter(kind__in=["budget", "replan"])) if run.last_seq else []
         self._open = {(each.kind, each.args.get("budget")) for each in asked if each.decided_at is None}
         self._budget_decisions = sum(each.kind == "budget" and each.decided_at is not None for each in asked)
@@ -74,6 +75,9 @@ class Driver:
     @property
     def wake_at(self) -> float:
         return 0 if self.stale else min(self.renew_at, self._timer_at, self.flights.next_deadline)
+
+    def may_have_lapsed(self, by: datetime) -> bool:
+        return self.stale or self.run.due_at is None or self.run.due_at <= by
 
     @property
     def starting(self) -> int:
@@ -274,7 +278,8 @@ class Driver:
         fence = run.last_seq
         self._set(last_seq=fence + len(events))
         records, changes.records, changes.notes, changes.requests = changes.records, {}, [], []
-        closes = run.status in Run.ENDED and bool(fence or approvals)
+        self._may_be_asking |= bool(approvals)
+        closes = run.status in Run.ENDED and self._may_be_asking
         return Change(run.pk, self.lease_number, fence, self.columns, records.values(), events, approvals, closes)
 
     def _approval(self, request: Request) -> Approval:

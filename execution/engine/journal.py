@@ -1,11 +1,12 @@
-"""The engine's writes. This is the only module that speaks SQL: a chain of steps pays for every round trip.
+"""The engine's claims and writes, in SQL: a chain of steps pays for every round trip.
 
 Each change is fenced twice. The lease's number keeps out a worker that was presumed dead. The last event's
 number keeps out a driver that hasn't yet seen what a person did, since every action appends an event.
 """
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from decimal import Decimal
@@ -15,13 +16,16 @@ from typing import Any
 from uuid import UUID
 
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connection, connections, transaction
+from django.utils import timezone
 
+from execution.engine.rows import returning
 from execution.models import Approval, Run, StepRun
 from execution.models.runs import Recorded
 from execution.rules.records import Record
 from execution.webhooks.outbox import wants_steps
 from plans import events as signals
+from plans.heartbeat import lease_end
 from plans.models import Event
 
 RUN = ("status", "request", "last_seq", "worker", "due_at", *(each.name for each in Recorded._meta.fields), "answer")
@@ -49,6 +53,33 @@ class Change:
     #: The run ends, and its open approvals close.
     closes: bool = False
     accepted: bool = field(default=False, init=False)
+
+
+def any_due() -> bool:
+    """A read, so that an idle engine takes no write lock."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT 1 FROM {_RUNS} WHERE due_at <= %s LIMIT 1", [_moment(timezone.now())])
+        return bool(cursor.fetchall())
+
+
+def claim(worker: str, now: datetime, most: int, only: Collection[UUID], spared: Collection[UUID]) -> list[Run]:
+    """Take new leases on the runs that have been due longest, of `only` if given. It keeps its own on the `spared`."""
+    due, values = "due_at <= %s", [worker, _moment(lease_end()), _moment(now)]
+    if only:
+        due += f" AND id IN ({', '.join(['%s'] * len(only))})"
+    if spared:
+        due += f" AND NOT (id IN ({', '.join(['%s'] * len(spared))}) AND worker = %s)"
+    values += [*(id.hex for id in (*only, *spared)), *([worker] if spared else [])]
+    postgres = connection.vendor == "postgresql"
+    chosen = f"SELECT id FROM {_RUNS} WHERE {due} ORDER BY due_at LIMIT {most}"
+    chosen = f"= ANY(ARRAY({chosen} FOR NO KEY UPDATE SKIP LOCKED))" if postgres else f"IN ({chosen})"
+    sql = f"UPDATE {_RUNS} SET worker = %s, due_at = %s, lease_number = lease_number + 1 WHERE id {chosen}"
+    with nullcontext() if postgres else transaction.atomic():
+        return returning(Run, sql, values)
+
+
+def _moment(moment: datetime) -> Any:
+    return connection.ops.adapt_datetimefield_value(moment)
 
 
 def write(changes: Sequence[Change]) -> None:

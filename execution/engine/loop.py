@@ -7,7 +7,7 @@ one transaction and only then starts their calls. Only the thread at the helm to
 import logging
 import os
 import socket
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
@@ -18,8 +18,8 @@ from typing import ClassVar
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.db import connection, connections, transaction
-from django.db.models import F, QuerySet
+from django.db import connection, connections
+from django.db.models import F
 from django.utils import timezone
 
 from execution import changes
@@ -141,10 +141,11 @@ class Engine:
         wanted = offered - self.drivers.keys()
         if self._stop_at is not None or room <= 0:
             return
-        if self.sweeps and (tick or wanted):
-            self._claim(Run.objects.all(), expected=bool(wanted))
-        elif wanted and not Worker.objects.alive().exists():
-            self._claim(Run.objects.filter(pk__in=wanted), expected=False)
+        if not self.sweeps:
+            if wanted and not Worker.objects.alive().exists() and journal.any_due():
+                self._claim(wanted)
+        elif wanted or (tick and journal.any_due()):
+            self._claim()
 
     def _beat(self) -> None:
         if self.sweeps and monotonic() >= self._beat_at:
@@ -153,21 +154,17 @@ class Engine:
                 Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(hours=1)).delete()
             self._beat_at = monotonic() + settings.PLANNER_LEASE_SECONDS / 5
 
-    def _claim(self, among: QuerySet[Run], *, expected: bool) -> None:
+    def _claim(self, only: Collection[UUID] = ()) -> None:
+        # One of ours whose lease ran out during an outage is renewed instead, with its calls still in flight.
         now = timezone.now()
-        due = among.filter(due_at__lte=now).order_by("due_at")
-        if not (expected or due.exists()):  # A read, so that an idle engine takes no write lock.
-            return
-        with transaction.atomic():
-            runs = list(due.select_for_update(skip_locked=True, no_key=True)[:CLAIM_AT_ONCE])
-            # One of ours whose lease ran out during an outage is renewed, with its calls still in flight.
-            runs = [run for run in runs if run.pk not in self.drivers or run.worker != self.name]
-            lease = {"worker": self.name, "due_at": now + timedelta(seconds=settings.PLANNER_LEASE_SECONDS)}
-            Run.objects.filter(pk__in=[run.pk for run in runs]).update(lease_number=F("lease_number") + 1, **lease)
+        spared = [id for id, driver in self.drivers.items() if driver.may_have_lapsed(now)]
+        runs = journal.claim(self.name, now, CLAIM_AT_ONCE, only, spared)
         for run in runs:
-            run.lease_number += 1
+            if earlier := self.drivers.get(run.pk):  # Another worker has held it in between.
+                self._drop(earlier)
             self.drivers[run.pk] = Driver(run, self._emit)
-        self._load([self.drivers[run.pk] for run in runs], runs)
+        if runs:
+            self._load([self.drivers[run.pk] for run in runs], runs)
         if len(runs) == CLAIM_AT_ONCE:
             self._tick_at = 0
 

@@ -20,6 +20,8 @@ from plans.models import Event
 log = logging.getLogger(__name__)
 
 GROUP = "runs"
+#: The calls that a commit starts get the interpreter before its broadcast does.
+HEAD_START = 0.003
 _listener: asyncio.Task[None] | None = None
 
 
@@ -50,13 +52,15 @@ def _outbox() -> SimpleQueue[UUID]:
 async def _send(outbox: SimpleQueue[UUID]) -> None:
     layer = channel_layers["default"]
     while True:
-        runs = {outbox.get(), *(outbox.get() for _ in range(outbox.qsize()))}  # This loop has nothing else to do.
+        first = outbox.get()
+        await asyncio.sleep(HEAD_START)
+        runs = {first, *(outbox.get() for _ in range(outbox.qsize()))}  # This loop has nothing else to do.
         try:
             async with asyncio.timeout(POLL_SECONDS):
                 await layer.group_send(GROUP, {"type": "nudge", "runs": [run_id.hex for run_id in runs]})
         except Exception as error:
             log.info("A broadcast was lost: %r", error)
-        await asyncio.sleep(REST_SECONDS)
+        await asyncio.sleep(2 * REST_SECONDS)
 
 
 async def _receive() -> None:

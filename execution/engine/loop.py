@@ -33,6 +33,7 @@ from execution.engine.threads import Threads
 from execution.models import Run, Worker
 from execution.rules.calls import Result
 from execution.rules.records import Note
+from plans.heartbeat import lease_end
 from plans.models import Namespace
 from plans.tools.registry import tools_for
 
@@ -135,7 +136,8 @@ class Engine:
             self._tick_at = monotonic() + TICK
             self._beat()
         if mine := list(self.drivers if tick else offered & self.drivers.keys()):
-            seen = dict(Run.objects.filter(pk__in=mine, worker=self.name).values_list("pk", "last_seq"))
+            held = Run.objects.filter(worker=self.name, due_at__lte=lease_end())
+            seen = dict((held if tick else held.filter(pk__in=mine)).values_list("pk", "last_seq"))
             for driver in map(self.drivers.__getitem__, mine):
                 driver.stale = driver.stale or seen.get(driver.id) != driver.run.last_seq
         wanted = offered - self.drivers.keys()

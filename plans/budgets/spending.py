@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from threading import Condition, Lock
+from time import monotonic, sleep
 
 from django.db import Error
 
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 Payer = ToolContext | Plan
 #: Seconds between looks at the books while waiting, since other processes settle unheard.
 PATIENCE = 0.5
+LONGEST_REST = 0.08
 
 
 class _Teller:
@@ -30,6 +32,7 @@ class _Teller:
     def __init__(self) -> None:
         self._queue: list[tuple[Claim | Settlement, Future[None]]] = []
         self._queue_lock, self._books = Lock(), Lock()
+        self._rested_at = 0.0
 
     def post(self, entry: Claim | Settlement) -> None:
         posted: Future[None] = Future()
@@ -38,9 +41,13 @@ class _Teller:
             first = len(self._queue) == 1
         if first:
             with self._books:
+                sleep(max(self._rested_at - monotonic(), 0))
                 with self._queue_lock:
                     batch, self._queue = self._queue, []
+                began = monotonic()
                 self._post(batch)
+                # In a crowd, rest: batches grow, and other writers get the database.
+                self._rested_at = monotonic() + min(3 * (monotonic() - began), LONGEST_REST) * (len(batch) > 1)
         posted.result()
 
     def _post(self, batch: list[tuple[Claim | Settlement, "Future[None]"]]) -> None:

@@ -14,6 +14,7 @@ from plans.llm.calls import observed
 from plans.llm.dialects import Dialect
 from plans.llm.endpoints import Endpoint, ModelRole, endpoint_for, find_endpoint
 from plans.llm.errors import ModelError, Unserved
+from plans.llm.pacing import take_turn
 from plans.llm.text import Message, compact, likely_tokens, most_tokens, prompt_tokens, without_thoughts
 from plans.models import Charge
 from plans.tools import ToolContext
@@ -112,6 +113,7 @@ def _call(
     with reserved(payer, claim) as charge, observed(charge, endpoint.base_url) as call:
         body[cap_name] = charge.output_tokens
         charge.estimated = True  # If the reply is lost, the whole reservation stands.
+        take_turn()
         try:
             reply = send(endpoint, body, timeout, on_text)
         except Unserved as refusal:

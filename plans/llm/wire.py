@@ -1,9 +1,12 @@
 """One request to a Chat Completions server. Importing `openai` takes a second, so only a call loads this module."""
 
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import count
 from threading import Lock
 from typing import Any
 
@@ -19,7 +22,10 @@ _HINTS = {
     403: " Check the API key.",
     404: " Check the model's name, and that the endpoint ends in /v1.",
 }
-_making_client = Lock()
+CALLS_PER_CLIENT = 16
+_in_lane: Counter[int] = Counter()
+_choosing = Lock()
+_tls = cache(httpx2.create_ssl_context)
 
 
 @dataclass
@@ -42,29 +48,43 @@ class Reply:
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
 
 
-@lru_cache(maxsize=16)
-def _client(base_url: str, api_key: str) -> openai.OpenAI:
+@lru_cache(maxsize=256)
+def _client(base_url: str, api_key: str, lane: int) -> openai.OpenAI:
     # Its own retries would go unbudgeted. Local servers want no key, but the client insists on one.
-    return openai.OpenAI(base_url=base_url, api_key=api_key or "none", max_retries=0)
+    http = openai.DefaultHttpxClient(verify=_tls())
+    return openai.OpenAI(base_url=base_url, api_key=api_key or "none", max_retries=0, http_client=http)
+
+
+@contextmanager
+def _client_for(endpoint: Endpoint) -> Iterator[openai.OpenAI]:
+    """A client searches all its connections, under one lock, several times a request. So each gets only a few."""
+    with _choosing:
+        lane = next(lane for lane in count() if _in_lane[lane] < CALLS_PER_CLIENT)
+        client = _client(endpoint.base_url, endpoint.api_key, lane)
+        _in_lane[lane] += 1
+    try:
+        yield client
+    finally:
+        with _choosing:
+            _in_lane[lane] -= 1
 
 
 def send(endpoint: Endpoint, body: dict[str, Any], timeout: float, on_text: Callable[[str], None] | None) -> Reply:
     """Raises `Unserved` if the server did no work, and `ModelError` if it may have."""
     try:
-        with _making_client:
-            client = _client(endpoint.base_url, endpoint.api_key)
-        # Plain dictionaries cost a fraction of the typed call's CPU, and bear the fields that other servers add.
-        response = client.post(
-            "/chat/completions",
-            cast_to=httpx2.Response,
-            body=body,
-            options={"timeout": httpx2.Timeout(timeout, connect=min(timeout, 10))},
-            stream=body.get("stream", False),
-        )
-        try:
-            return _read(endpoint, client, response, time.monotonic() + timeout, on_text)
-        finally:
-            response.close()
+        with _client_for(endpoint) as client:
+            # Plain dictionaries cost a fraction of the typed call's CPU, and bear the fields that other servers add.
+            response = client.post(
+                "/chat/completions",
+                cast_to=httpx2.Response,
+                body=body,
+                options={"timeout": httpx2.Timeout(timeout, connect=min(timeout, 10))},
+                stream=body.get("stream", False),
+            )
+            try:
+                return _read(endpoint, client, response, time.monotonic() + timeout, on_text)
+            finally:
+                response.close()
     except openai.APIStatusError as error:
         raise _refusal(endpoint, error.status_code, error.body, error.response.headers) from None
     except (openai.APIError, httpx2.HTTPError, httpx2.InvalidURL) as error:

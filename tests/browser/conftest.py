@@ -31,7 +31,7 @@ def browser():
         yield launched
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def server(tmp_path_factory):
     wikipedia = Wikipedia()
     env = {"PLANNER_WIKIPEDIA_URL": wikipedia.url, "PLANNER_TOOL_MODULES": "tests.tools,tests.browser.lossy"}

@@ -83,7 +83,8 @@ def until_signalled() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     connection.close()
-    stopping.wait()
+    while not stopping.wait(0.2):  # A signal that another thread receives is handled only once this one wakes.
+        pass
 
 
 def stop_at_next_signal() -> None:

@@ -11,6 +11,8 @@ from pathlib import Path
 import httpx2
 
 ROOT = Path(__file__).resolve().parents[1]
+#: TEST_COMMAND puts an installed `planner` in the checkout's place.
+COMMAND = [installed] if (installed := os.environ.get("TEST_COMMAND")) else [sys.executable, ROOT / "manage.py"]
 _INHERITED = ("PLANNER_", "OPENAI_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE", "OTEL_", "EMAIL_URL")
 
 
@@ -60,7 +62,7 @@ class Server:
 
     def planner(self, *words, check=True, input=None):
         """Run a command to its end."""
-        command = [sys.executable, ROOT / "manage.py", *map(str, words)]
+        command = [*COMMAND, *map(str, words)]
         done = subprocess.run(command, env=self.env, cwd=self.home, input=input or "", capture_output=True, text=True)
         assert not (check and done.returncode), done.stdout + done.stderr
         return done
@@ -72,7 +74,7 @@ class Server:
             self.home / f"{len(self.logs)}-{role}.log",
         )
         with log.open("w") as file:
-            command = [sys.executable, ROOT / "manage.py", *words]
+            command = [*COMMAND, *words]
             process = subprocess.Popen(
                 command, env=self.env, cwd=self.home, stdin=subprocess.DEVNULL, stdout=file, stderr=file
             )

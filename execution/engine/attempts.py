@@ -1,9 +1,11 @@
 """What happens on a tool's thread. Every way out is a `Result`."""
 
+import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any, cast
+from uuid import uuid5
 
 from execution import outputs
 from execution.engine.journal import OUTAGE
@@ -46,6 +48,9 @@ def _holds(check: Check) -> Result:
 def call(attempt: Attempt, context: ToolContext, plan_secrets: Collection[str]) -> Result:
     """Make the call. No secret, be it of this step or another, survives in what comes back."""
     tool, args = cast(Tool, attempt.tool), attempt.args
+    if tool.takes_context:
+        # With the arguments, so that a replan which corrects a step doesn't reuse its key.
+        context.idempotency_key = str(uuid5(context.run_id, json.dumps([attempt.key, args])))
     try:
         # Read first: a database that is away afterwards must not turn a write that was made into a failure.
         hidden = secrets.to_hide(context.namespace_id, plan_secrets, tool, args)

@@ -1,13 +1,11 @@
 """One run under one lease: it feeds the rules with results, and turns what they decide into a `Change`."""
 
-import json
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from time import monotonic
 from typing import Any
-from uuid import uuid5
 
 from django.conf import settings
 from django.utils import timezone
@@ -190,14 +188,13 @@ class Driver:
             self._fly(batch, partial(attempts.check, batch), "", MODEL_TIMEOUT)
 
     def _fly(self, job: Job, work: Callable[[ToolContext], Result], step_id: str, timeout: float) -> None:
-        run, args = self.run, job.args if isinstance(job, Attempt) else None
+        run = self.run
         context = ToolContext(
             namespace_id=run.namespace_id,
             plan_id=run.plan_id,
             run_id=run.pk,
             step_id=step_id,
-            # With the arguments, so that a replan which corrects a step doesn't reuse its key.
-            idempotency_key=str(uuid5(run.pk, json.dumps([step_id, args]))),
+            idempotency_key="",
             timeout=timeout,
             max_cost=self._max_cost,
             emit=lambda type, message, data: self._emit(self, Note(type, step_id, storable(message), data)),

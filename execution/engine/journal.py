@@ -84,14 +84,12 @@ def _moment(moment: datetime) -> Any:
 
 def write(changes: Sequence[Change]) -> None:
     """Commit, all at once, the changes that pass their fences, and mark those `accepted`."""
-    database = connections[DEFAULT_DB_ALIAS]
+    database: Any = connections[DEFAULT_DB_ALIAS]
     store = _postgres if database.vendor == "postgresql" else _sqlite
     if all(map(_routine, changes)):
-        if store is _postgres:
-            store(database, changes)  # One statement is a transaction by itself, and one round trip.
-        else:
-            with transaction.atomic():
-                store(database, changes)
+        # On PostgreSQL one statement is a transaction by itself, and one round trip.
+        with nullcontext() if store is _postgres else database.bare_transaction():
+            store(database, changes)
         events = [event for change in changes if change.accepted for event in change.events]
     else:
         with transaction.atomic():

@@ -32,7 +32,7 @@ def worker(name: str = "") -> Iterator[Engine]:
     """The engine, and the Celery worker that nudges it and does the other tasks."""
     installed()  # A tool module that doesn't load stops the start, not the first run.
     # A thread that wants the interpreter back waits this long for a busy one, after every call into the database.
-    sys.setswitchinterval(0.002)
+    sys.setswitchinterval(0.001)
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     ready, engine = Event(), Engine(name)
     controller: Any = app.WorkController(

@@ -11,8 +11,8 @@ Opening a connection reads the whole schema, which costs more than most requests
 import atexit
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from threading import Lock
 from typing import Any
 from weakref import WeakSet
@@ -54,6 +54,20 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def close_pool(self) -> None:
         _close_idle()
+
+    @contextmanager
+    def bare_transaction(self) -> Iterator[None]:
+        """For the engine's own SQL, which needs none of what `atomic` keeps track of."""
+        if self.in_atomic_block:
+            yield
+            return
+        self.ensure_connection()
+        self._start_transaction_under_autocommit()
+        try:
+            with self.wrap_database_errors, self.connection:
+                yield
+        finally:
+            self._leave()
 
     def _queue_lone_writes(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
         if self.writing or not sql.startswith(("INSERT", "UPDATE", "DELETE")):

@@ -35,6 +35,7 @@ Url = Annotated[str, WithJsonSchema({"type": "string", "format": "uri"})]
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Tool(ToolSpec):
     call: Callable[[Args, ToolContext], Any]
+    takes_context: bool = True
 
 
 #: Every tool that an imported module has declared, by name.
@@ -92,6 +93,7 @@ def from_function(function: Callable[..., Any], name: str, **traits: Any) -> Too
     del parameters["title"]
     description = inspect.getdoc(function) or name.replace("_", " ")
     traits.setdefault("returns", _schema_of(hints.get("return", Any)))
+    traits["takes_context"] = bool(context_names)
     return Tool(name=name, description=description, parameters=parameters, call=call, **traits)
 
 

@@ -61,6 +61,7 @@ def test_a4_a_second_user_approves_on_a_phone_but_only_the_version_that_they_saw
     expect(ada.locator("#result")).to_contain_text("rain")  # With no gate, since bob waived it.
 
 
+@pytest.mark.services
 def test_a_plan_is_read_edited_approved_and_rehearsed_by_keyboard_alone(visit, plan):
     page = visit("bob", f"/{plan}")
     keys = page.keyboard
@@ -86,6 +87,7 @@ def test_a_plan_is_read_edited_approved_and_rehearsed_by_keyboard_alone(visit, p
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.services
 def test_the_plan_pages_pass_axe_in_light_and_dark_and_fit_a_phone(visit, server, plan):
     server.post(f"{plan}approve/", version=1)
     page = visit("bob", f"/{plan}run/", reduced_motion="reduce")

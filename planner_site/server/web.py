@@ -3,6 +3,7 @@
 from daphne.server import Server  # isort: skip  # It has to choose Twisted's reactor before anything else does.
 
 import os
+import signal
 import socket
 import sys
 from collections.abc import Callable
@@ -45,6 +46,8 @@ class WebServer(Server):
         """Answer requests until SIGINT or SIGTERM."""
         get_resolver().check()  # Loads the views now, rather than during the first request.
         allow_open_files()
+        # Twisted leaves SIGINT alone if it was ignored, as it is in whatever a script starts in the background.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         self.run()
         if self.failure:
             raise Refusal(f"{self.failure} Choose another address with --host or --port.")

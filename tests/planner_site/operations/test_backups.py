@@ -39,7 +39,12 @@ def test_files_that_come_and_go_around_the_snapshot_are_all_there(transactional_
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[: len(data) // 2], lambda data: data[:2000] + bytes(50) + data[2050:], lambda _: b"hi"]
+    "damage",
+    [
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:2000] + bytes(255 - byte for byte in data[2000:2050]) + data[2050:],
+        lambda _: b"hi",
+    ],
 )
 def test_a_damaged_backup_is_refused_before_anything_changes(saved, approver, damage):
     saved.write_bytes(damage(saved.read_bytes()))

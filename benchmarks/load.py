@@ -67,7 +67,10 @@ class Load:
                 self.durations.append(time.monotonic() - began)
 
     async def wait(self, api: httpx2.AsyncClient, run_id: str) -> bool:
-        run = (await api.get(f"runs/{run_id}/", params={"wait": 120})).raise_for_status().json()
+        for _ in range(10):
+            run = (await api.get(f"runs/{run_id}/", params={"wait": 120})).raise_for_status().json()
+            if run["finished_at"]:
+                break
         return (run["status"], run["output"]) == ("completed", "Done.")
 
     async def watch(self, run_id: str) -> bool:

@@ -49,7 +49,8 @@ def worker(name: str = "") -> Iterator[Engine]:
     Thread(target=controller.start, name="planner-worker", daemon=True).start()
     ready.wait(10)
     gc.freeze()  # What has loaded stays; the collector needn't pause the engine to walk through it again.
-    gc.set_threshold(20_000)  # Nearly all that a step allocates is freed by its count, and never needs looking for.
+    # Most of what a step allocates is freed by its count. What outlives a slow call must still be looked for often.
+    gc.set_threshold(10_000, 2, 2)
     try:
         yield engine
     finally:

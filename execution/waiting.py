@@ -46,19 +46,18 @@ class Waiters(Generic[R]):
 
         with self._lock:
             self._flags.setdefault(id, {})[flag] = over
-            crowd = min(1 + len(self._flags) / 20, 10)
             self._count += 1
         try:
             while not over(found := fetch(self._model, id)) and left() > 0:
                 while left() > 0:
                     meanwhile()
+                    pause = max(pause, self._count * PAUSE_PER_CALLER)
                     if connection.vendor != "sqlite" or pause >= SLOWEST_POLL:
                         release_connection()  # Hundreds would use up the pool, or the process's open files.
-                    if flag.wait(min(max(pause, self._count * PAUSE_PER_CALLER), left())):
+                    if flag.wait(min(pause, left())):
                         break
                     self._poll()
-                    # Any caller asks for all, so in a crowd each can sleep longer.
-                    pause = min(pause * 1.5 * crowd, SLOWEST_POLL * crowd)
+                    pause = min(pause * 1.5, SLOWEST_POLL)
                 flag.clear()
             return found
         finally:

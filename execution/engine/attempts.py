@@ -14,7 +14,7 @@ from execution.rules.flow import Check, Unstorable
 from execution.rules.records import Mark
 from plans import masking, sandbox, secrets
 from plans.errors import BudgetExceeded
-from plans.format.references import paths
+from plans.format.references import map_texts, paths
 from plans.tools import Ask, Call, Finish, OutcomeUnknown, Replan, Sleep, Tool, ToolContext, ToolError
 
 
@@ -68,8 +68,8 @@ def call(attempt: Attempt, context: ToolContext, plan_secrets: Collection[str]) 
 
 
 def _call(key: str, tool: Tool, args: dict[str, Any], context: ToolContext, hidden: dict[str, str]) -> Result:
-    # A tool may change what it is given; other steps hold the same lists and mappings.
-    value, mark = tool.call(_copy(args), context), Mark.NONE
+    # A copy: a tool may change what it is given, and other steps hold the same lists and mappings.
+    value, mark = tool.call(map_texts(args, lambda text: text), context), Mark.NONE
     match value:
         case Ask(kind, prompt, schema):
             return Result(kind, schema, message=prompt)
@@ -86,9 +86,3 @@ def _call(key: str, tool: Tool, args: dict[str, Any], context: ToolContext, hidd
     except Unstorable as error:
         return Result("unstorable", message=f"The output of {key} {error}.")
     return Result("done", value, stored, mark=mark)
-
-
-def _copy(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _copy(each) for key, each in value.items()}
-    return [_copy(each) for each in value] if isinstance(value, list) else value

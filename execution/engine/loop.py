@@ -202,16 +202,17 @@ class Engine:
                 if kept == []:
                     kept.append((driver, flight))
                 else:
-                    self._threads.run(partial(self._fly, (driver, flight)))
+                    self._threads.run(partial(self._fly, driver, flight))
             if driver.released:
                 self._drop(driver)
             elif driver.starved:
                 self._touched.add(driver)
-                self._wake_at = 0 if len(flights) >= START_AT_ONCE else self._wake_at
+                if len(flights) >= START_AT_ONCE:
+                    self._wake_at = 0  # Its next wave needn't wait for a call to end.
         return None
 
-    def _fly(self, *launches: Launch) -> None:
-        kept = list(launches)
+    def _fly(self, driver: Driver, flight: Flight) -> None:
+        kept = [(driver, flight)]
         while kept:
             driver, flight = kept.pop()
             # A process that was frozen between the commit and here may have been succeeded since.

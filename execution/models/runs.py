@@ -39,6 +39,12 @@ class Recorded(models.Model):
         return (self.finished_at - self.started_at).total_seconds() if self.finished_at and self.started_at else None
 
 
+def _earlier_version(help_text: str) -> "models.ForeignKey[PlanVersion | None, PlanVersion | None]":
+    return models.ForeignKey(
+        PlanVersion, models.PROTECT, null=True, blank=True, db_index=False, related_name="+", help_text=help_text
+    )
+
+
 class Run(Recorded):
     class Status(models.TextChoices):
         QUEUED = "queued"
@@ -56,24 +62,8 @@ class Run(Recorded):
     namespace = models.ForeignKey(Namespace, models.PROTECT, related_name="runs", db_index=False)
     plan = models.ForeignKey(Plan, models.PROTECT, related_name="runs", db_index=False)
     version = models.ForeignKey(PlanVersion, models.PROTECT, related_name="runs", help_text="A replan moves it on.")
-    approved_version = models.ForeignKey(
-        PlanVersion,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        db_index=False,
-        related_name="+",
-        help_text="The last version that a person approved, once a replan has gone past it.",
-    )
-    written_version = models.ForeignKey(
-        PlanVersion,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        db_index=False,
-        related_name="+",
-        help_text="The version that the first replan started from, whose authors are the run's.",
-    )
+    approved_version = _earlier_version("The last version that a person approved, once a replan has gone past it.")
+    written_version = _earlier_version("The version that the first replan started from, whose authors are the run's.")
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
     inputs = JsonText(default=dict, blank=True)
     answer = SafeText(blank=True)

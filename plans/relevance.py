@@ -12,10 +12,11 @@ QUERY_WORDS = 32
 # Scripts written without spaces are matched character by character.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
+_ENDING = re.compile(r"(?<=\w{3})(?:ie[sd]?|ing|ed|es|e|(?<!s)s|(?<![aeiou])y)$")
 _COMMON = frozenset(
     "a an and are as at be by do does each for from has have he her his how i if in into is it its me my of on or our "  # noqa: SIM905
-    "please s she that the their them then they this to us was we were what which who will with you your".split()
+    "please s she that the their them then they this to us was we were what which who will with you your "
+    "can when where why".split()
 )
 
 

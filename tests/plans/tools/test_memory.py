@@ -21,6 +21,15 @@ def test_facts_are_stored_once_and_recalled_by_their_rarer_words(use):
     assert use("query_memory", topic="the weather") == []
 
 
+@pytest.mark.parametrize(
+    ("stored", "asked"), [("policies", "policy"), ("reply", "replied"), ("surveys", "survey"), ("movie", "movies")]
+)
+def test_a_fact_is_recalled_by_another_form_of_its_word(use, stored, asked):
+    use("store_fact", content=f"Ask about the {stored}")
+    use("store_fact", content="Why, when and where can be asked")
+    assert use("query_memory", topic=f"Where is the {asked}?") == [f"Ask about the {stored}"]
+
+
 def test_values_outlast_a_run_but_stay_in_their_namespace(use, tool_context):
     use("set_value", key="cursor", value={"page": 3})
     use("set_value", key="nothing", value=None)

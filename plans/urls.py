@@ -24,6 +24,7 @@ urlpatterns: list[URLPattern] = [
     path("plans/<id>/progress/", drafting.progress),
     path("plans/<id>/answer/", deciding.answer),
     path("plans/<id>/redraft/", deciding.redraft),
+    path("plans/<id>/stop/", deciding.stop),
     path("plans/<id>/revise/", deciding.revise),
     path("plans/<id>/approve/", deciding.approve),
     path("plans/<id>/reject/", deciding.reject),

@@ -144,6 +144,6 @@ class Plans(Resource):
     @action(["POST"], detail=True)
     @operation()
     def cancel(self) -> Cancelled:
-        """Cancel every unfinished run of a plan."""
+        """Stop a plan's drafting, and cancel every unfinished run of it."""
         plan = self.found()
         return present_cancelled(plan, runs.cancel_plan(plan, by=self.by))

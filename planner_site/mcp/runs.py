@@ -79,7 +79,7 @@ def get_output(call: Call, run_id: str, step_id: str = "") -> Output:
 
 @offer(STOPS)
 def cancel_plan(call: Call, plan_id: str) -> Cancelled:
-    """Cancel every unfinished run of a plan. Steps in flight end first, and their results are kept."""
+    """Stop a plan's drafting and its unfinished runs. Steps in flight end first, and their results are kept."""
     plan = call.plan(plan_id)
     return present_cancelled(plan, runs.cancel_plan(plan, by=call.by))
 

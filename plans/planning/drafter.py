@@ -81,7 +81,7 @@ def work(job: Drafting) -> None:
             else:
                 _save(job, draft, Origin.REVISED if job.instruction else Origin.DRAFTED)
     except _LeaseLost:
-        log.info("Another worker has taken over the drafting of %s.", job.pk)
+        log.info("The drafting of %s was stopped, or another worker has taken over.", job.pk)
 
 
 def draft_without_model(plan_id: UUID) -> None:

@@ -89,6 +89,21 @@ def redraft_plan(plan: Plan, *, by: Actor) -> Plan:
     return _request(plan, by) if plan.error else _request(plan, by, instruction="")
 
 
+@transaction.atomic
+def stop_drafting(plan: Plan, *, by: Actor) -> Plan:
+    """Leave the plan as it was before the model was asked. The worker hangs up at the model's next step."""
+    by.require(Role.AUTHOR, plan.namespace_id)
+    plan = lock_plan(plan)
+    job = Drafting.objects.filter(plan=plan, due_at__isnull=False)
+    if plan.status != Plan.Status.DRAFTING or not (status := job.values_list("fallback_status", flat=True).first()):
+        raise Conflict("The model is not drafting this plan.")
+    job.update(due_at=None)
+    plan.status, plan.error = status, f"{by.name} stopped the drafting."
+    plan.save(update_fields=["status", "error"])
+    audit(plan, "plan.drafting_failed", plan.error, by=by)
+    return plan
+
+
 def checked_text(field: str, text: str, *, required: bool = True) -> str:
     if len(text) > LONGEST[field]:
         raise Invalid(Problem(f"The {field} is longer than the limit of {LONGEST[field]:,} characters.", field=field))

@@ -13,7 +13,7 @@ from plans.format.problems import Problem
 from plans.learning import like_plan
 from plans.models import Plan
 from plans.optimising import optimise_plan
-from plans.planning.drafting import answer_question, redraft_plan, revise_plan
+from plans.planning.drafting import answer_question, redraft_plan, revise_plan, stop_drafting
 from plans.review import approve_plan, comment_on_plan, duplicate_plan, reject_plan
 from plans.templating import save_as_template
 from plans.views.kit import PageRequest, View, go, page
@@ -77,6 +77,11 @@ def answer(request: PageRequest, plan: Plan) -> None:
 @review_form
 def redraft(request: PageRequest, plan: Plan) -> None:
     redraft_plan(plan, by=request.actor)
+
+
+@review_form
+def stop(request: PageRequest, plan: Plan) -> None:
+    stop_drafting(plan, by=request.actor)
 
 
 @review_form

@@ -10,6 +10,7 @@ from planner_site.management.base import PlannerCommand
 from planner_site.presenters.plans import PLANS, present_cancelled
 from planner_site.presenters.runs import RUNS
 from plans.format.previews import short
+from plans.models import Plan
 
 _STATES = {True: "is cancelled", False: "stops once its steps in flight end"}
 
@@ -20,8 +21,10 @@ class Command(PlannerCommand):
 
     def handle(self, *args: Any, id: str, **options: Any) -> None:
         found = find_any(self.by, id, [PLANS, RUNS])
+        drafting = found.status == Plan.Status.DRAFTING
         stopped = (
             [runs.cancel_run(found, by=self.by)] if isinstance(found, Run) else runs.cancel_plan(found, by=self.by)
         )
         lines = [f"Run {short(run.pk)} {_STATES[run.status in Run.ENDED]}." for run in stopped]
+        lines += ["The drafting is stopped."] if drafting else []
         self.report(present_cancelled(found, stopped), lambda _: "\n".join(lines) or "It has no unfinished run.")

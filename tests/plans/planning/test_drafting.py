@@ -4,13 +4,14 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from execution.runs import cancel_plan
 from execution.waiting import wait_for_plan
 from plans import relevance
 from plans.budgets import set_budget
 from plans.errors import Conflict, Forbidden, Invalid
 from plans.models import Charge, Drafting, Event, Fact, LanguageModel, Plan, PlanTemplate, Secret
 from plans.planning import drafter
-from plans.planning.drafting import answer_question, draft_plan, redraft_plan, revise_plan
+from plans.planning.drafting import answer_question, draft_plan, redraft_plan, revise_plan, stop_drafting
 from plans.planning.outlines import listed_steps
 from plans.review import approve_plan, create_plan
 from plans.tasks import sweep_planning
@@ -228,6 +229,19 @@ def test_a_dead_workers_draft_is_swept_up_and_its_late_result_ignored(
         sweep_planning()
     drafter.work(frozen)
     assert (plan.versions.count(), len(model.requests), drafter.overdue()) == (1, 1, [])
+
+
+def test_a_stopped_revision_leaves_the_plan_as_it_was_and_can_be_tried_again(approved, approver, model):
+    model.otherwise = GOOD
+    plan = revise_plan(approved(SUM), 1, "Add more", by=approver)
+    under_way = drafter.claim(plan.pk)
+    cancel_plan(plan, by=approver)
+    drafter.work(under_way)
+    plan.refresh_from_db()
+    assert (plan.status, plan.error, plan.versions.count()) == ("approved", "approver stopped the drafting.", 1)
+    with pytest.raises(Conflict, match="not drafting"):
+        stop_drafting(plan, by=approver)
+    assert finish_drafting(redraft_plan(plan, by=approver)).current.note == "Add more"
 
 
 def test_a_goal_that_keeps_killing_workers_is_given_up(namespace, approver, model):

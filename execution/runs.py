@@ -10,12 +10,13 @@ from django.utils import timezone
 
 from execution import outputs
 from execution.changes import lock_run, moving_steps, nudge_driver, record, records, wake
-from execution.engine import journal, rows
+from execution.engine import journal
 from execution.engine.driver import Driver
 from execution.engine.loading import approved_version
 from execution.models import Run
 from execution.rules.flow import Unstorable
 from execution.rules.records import Changes, Mark, Record
+from plans import rows
 from plans.access import Actor
 from plans.errors import Conflict, Invalid
 from plans.files import copy_run_files
@@ -23,6 +24,7 @@ from plans.format.inputs import complete_inputs
 from plans.format.previews import short
 from plans.format.problems import FormatError, Problem, suggestion
 from plans.models import Plan, PlanVersion, Role
+from plans.planning.drafting import stop_drafting
 from plans.tools.registry import tools_for
 
 Inputs = Mapping[str, Any] | None
@@ -93,7 +95,7 @@ def run_step(plan: Plan, step_id: str, *, by: Actor, inputs: Inputs = None, idem
 def create_run(plan: Plan, version: PlanVersion, *, by: Actor, inputs: Inputs, **fields: Any) -> Run:
     run = Run(namespace_id=plan.namespace_id, plan=plan, version=version, created_by=by.user, **fields)
     run.inputs, run.due_at = completed_inputs(version, inputs), timezone.now()
-    rows.insert(run)
+    rows.insert([run])
     nudge_driver(run.pk)
     return run
 
@@ -134,8 +136,10 @@ def resume_run(run: Run, *, by: Actor) -> Run:
 
 
 def cancel_plan(plan: Plan, *, by: Actor) -> list[Run]:
-    """Cancel every run of a plan that has not ended."""
+    """Stop a plan's drafting, and cancel every run of it that has not ended."""
     by.require(Role.AUTHOR, plan.namespace_id)
+    with suppress(Conflict):
+        plan.status = stop_drafting(plan, by=by).status
     cancelled = []
     for run in plan.runs.exclude(status__in=Run.ENDED):
         with suppress(Conflict):  # It ended meanwhile.

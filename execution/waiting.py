@@ -11,11 +11,11 @@ from django.db import connection
 from django.dispatch import receiver
 
 from execution.engine.loop import Engine
-from execution.engine.rows import fetch
 from execution.models import Run
 from plans.events import committed
 from plans.models import Event, Plan
 from plans.pooling import release_connection
+from plans.rows import fetch
 
 R = TypeVar("R", Run, Plan)
 #: Whether a wait is over, given a row with the columns that are polled.

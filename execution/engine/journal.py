@@ -19,7 +19,6 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connection, connections, transaction
 from django.utils import timezone
 
-from execution.engine.rows import returning
 from execution.models import Approval, Run, StepRun
 from execution.models.runs import Recorded
 from execution.rules.records import Record
@@ -27,6 +26,7 @@ from execution.webhooks.outbox import wants_steps
 from plans import events as signals
 from plans.heartbeat import lease_end
 from plans.models import Event
+from plans.rows import places, returning
 
 RUN = ("status", "request", "last_seq", "worker", "due_at", *(each.name for each in Recorded._meta.fields), "answer")
 RECORD = tuple(each.name for each in fields(Record) if each.name != "value")
@@ -66,10 +66,10 @@ def claim(worker: str, now: datetime, most: int, only: Collection[UUID], spared:
     """Take new leases on the runs that have been due longest, of `only` if given. It keeps its own on the `spared`."""
     due, values = "due_at <= %s", [worker, _moment(lease_end()), _moment(now)]
     if only:
-        due += f" AND id IN ({', '.join(['%s'] * len(only))})"
+        due += f" AND id IN {places(only)}"
     if spared:
-        due += f" AND NOT (id IN ({', '.join(['%s'] * len(spared))}) AND worker = %s)"
-    values += [*(id.hex for id in (*only, *spared)), *([worker] if spared else [])]
+        due += f" AND NOT (id IN {places(spared)} AND worker = %s)"
+    values += [*only, *spared, *([worker] if spared else [])]
     postgres = connection.vendor == "postgresql"
     chosen = f"SELECT id FROM {_RUNS} WHERE {due} ORDER BY due_at LIMIT {most}"
     chosen = f"= ANY(ARRAY({chosen} FOR NO KEY UPDATE SKIP LOCKED))" if postgres else f"IN ({chosen})"

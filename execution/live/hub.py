@@ -18,6 +18,7 @@ from django.db import Error
 
 from execution.models import Run
 from plans.models import Event
+from plans.rows import select
 
 log = logging.getLogger(__name__)
 
@@ -116,13 +117,8 @@ def _last_numbers(run_ids: list[UUID]) -> list[Place]:
 
 @database_sync_to_async
 def _events_after(places: Collection[Place]) -> dict[Place, list[str]]:
-    return {
-        (run_id, seen): [
-            json.dumps(event.as_dict())
-            for event in Event.objects.filter(run_id=run_id, seq__gt=seen).order_by("seq")[:BATCH]
-        ]
-        for run_id, seen in places
-    }
+    following = f"run_id = %s AND seq > %s ORDER BY seq LIMIT {BATCH}"
+    return {place: [json.dumps(event.as_dict()) for event in select(Event, following, place)] for place in places}
 
 
 hub = Hub()

@@ -16,10 +16,11 @@ from execution.webhooks.filters import matches
 from plans.events import recorded
 from plans.models import Event
 from plans.nudges import Nudger
+from plans.rows import places
 
 _STEP_TYPES = ("step.started", "step.completed")
 # Every run's start and end asks this, on the engine's thread, where the ORM would cost several times as much.
-_LISTENERS = "SELECT id, namespace_id, events FROM execution_webhook WHERE enabled AND namespace_id IN ({})"
+_LISTENERS = "SELECT id, namespace_id, events FROM execution_webhook WHERE enabled AND namespace_id IN "
 
 nudge_senders = Nudger("execution.tasks.send_webhooks")
 
@@ -45,7 +46,7 @@ def keep(events: Sequence[Event], **_: Any) -> None:
     if not (namespaces := list({event.namespace_id for event in events})):
         return
     with connection.cursor() as cursor:
-        cursor.execute(_LISTENERS.format(", ".join(["%s"] * len(namespaces))), namespaces)
+        cursor.execute(_LISTENERS + places(namespaces), namespaces)
         listeners = [(pk, namespace_id, set(json.loads(filters))) for pk, namespace_id, filters in cursor.fetchall()]
     now = timezone.now()
     if owed := [

@@ -1,18 +1,20 @@
 """The books: reservations and settlements, any number of them in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from uuid import UUID
 
-from django.db import transaction
-from django.db.models import Q
+from django.db import connection, transaction
 from django.utils import timezone
 
 from plans.errors import BudgetExceeded
 from plans.heartbeat import lease_end
 from plans.models import Budget, Charge
+from plans.models.fields import MONEY_PLACES
+from plans.money import exact_usd
+from plans.rows import insert, locking, places, select
 
 DEFAULT_COST = Decimal(1)
 DEFAULT_TOKENS = 1_000_000
@@ -21,14 +23,18 @@ WARNING_AT = 0.8
 SHORTEST_REPLY = 256
 
 Scope = tuple[str, UUID | int | None]
-
-
-def usd(amount: Decimal) -> str:
-    return f"${amount:,.2f}" if amount == round(amount, 2) or amount >= 1 else f"${amount:.6f}".rstrip("0")
+_COLUMNS = {"run": "run_id", "plan": "plan_id", "namespace": "namespace_id"}
+_CHARGES = Charge._meta.db_table
+# Materialised, or the database would walk a scope's whole ledger. In whole units, since SQLite adds decimals as floats.
+_RESERVED = f"""
+WITH held AS MATERIALIZED (SELECT {{column}} AS scope, cost, tokens FROM {_CHARGES} WHERE held_until IS NOT NULL)
+SELECT scope, SUM(CAST(ROUND(cost * {10**MONEY_PLACES}) AS BIGINT)), SUM(tokens) FROM held
+WHERE scope IN {{ids}} GROUP BY scope
+"""
 
 
 def limits_of(budget: Budget) -> str:
-    cost = [] if budget.max_cost is None else [usd(budget.max_cost)]
+    cost = [] if budget.max_cost is None else [exact_usd(budget.max_cost)]
     return " and ".join(cost + ([] if budget.max_tokens is None else [f"{budget.max_tokens:,} tokens"]))
 
 
@@ -66,7 +72,11 @@ def post(entries: Sequence[Claim | Settlement]) -> None:
     """Settle, then grant the claims that fit. A claim neither granted nor refused must wait for calls in flight."""
     claims = [entry for entry in entries if isinstance(entry, Claim)]
     settlements = _still_open([entry for entry in entries if isinstance(entry, Settlement)])
-    budgets = _lock_budgets([each.charge for each in claims] + [each.charge for each in settlements], claims)
+    charges = [each.charge for each in claims] + [each.charge for each in settlements]
+    budgets = _lock_budgets(charges)
+    if first_calls := [each for each in claims if each.charge.run_id and not budgets["run", each.charge.run_id]]:
+        _open_run_budgets(first_calls)
+        budgets = _lock_budgets(charges)
     if settlements:
         _settle(settlements, budgets)
     if claims:
@@ -81,8 +91,8 @@ def settle_abandoned() -> None:
         post([Settlement(charge) for charge in abandoned])
 
 
-def _scopes(namespace_id: int, plan_id: UUID | None, run_id: UUID | None) -> list[Scope]:
-    return [("run", run_id), ("plan", plan_id), ("namespace", namespace_id)]
+def _scopes(charge: Charge) -> list[Scope]:
+    return [(kind, getattr(charge, column)) for kind, column in _COLUMNS.items()]
 
 
 def _scope(budget: Budget) -> Scope:
@@ -90,18 +100,35 @@ def _scope(budget: Budget) -> Scope:
 
 
 def _over(charge: Charge, budgets: dict[Scope, list[Budget]]) -> list[Budget]:
-    return [each for scope in _scopes(charge.namespace_id, charge.plan_id, charge.run_id) for each in budgets[scope]]
+    return [each for scope in _scopes(charge) for each in budgets[scope]]
 
 
 def _still_open(settlements: list[Settlement]) -> list[Settlement]:
     """Leave out what the sweep has settled meanwhile, so that nothing is counted twice."""
-    rows = Charge.objects.filter(pk__in=[each.charge.pk for each in settlements], held_until__isnull=False)
-    held = set(rows.select_for_update().order_by("pk").values_list("pk", flat=True)) if settlements else set()
+    if not (ids := [each.charge.pk for each in settlements]):
+        return []
+    with connection.cursor() as cursor:
+        sql = f"SELECT id FROM {_CHARGES} WHERE id IN {places(ids)} AND held_until IS NOT NULL"
+        cursor.execute(f"{sql} {locking()}", ids)
+        held = {id for (id,) in cursor.fetchall()}
     return [each for each in settlements if each.charge.pk in held]
 
 
-def _lock_budgets(charges: list[Charge], claims: list[Claim]) -> dict[Scope, list[Budget]]:
-    caps = {claim.charge.run_id: claim for claim in claims if claim.charge.run_id}
+def _lock_budgets(charges: list[Charge]) -> dict[Scope, list[Budget]]:
+    runs, plans, namespaces = ({getattr(charge, name) for charge in charges} - {None} for name in _COLUMNS.values())
+    relevant = (
+        f"run_id IN {places(runs)} OR plan_id IN {places(plans)} "
+        f"OR (namespace_id IN {places(namespaces)} AND plan_id IS NULL AND run_id IS NULL)"
+    )
+    found = defaultdict(list)
+    for budget in select(Budget, f"{relevant} {locking()}", [*runs, *plans, *namespaces]):
+        found[_scope(budget)].append(budget)
+    return found
+
+
+def _open_run_budgets(claims: list[Claim]) -> None:
+    """A run gets its budget with its first call."""
+    caps = {claim.charge.run_id: claim for claim in claims}
     Budget.objects.bulk_create(
         (
             Budget(
@@ -115,15 +142,6 @@ def _lock_budgets(charges: list[Charge], claims: list[Claim]) -> dict[Scope, lis
         ),
         ignore_conflicts=True,
     )
-    relevant = (
-        Q(run_id__in={charge.run_id for charge in charges})
-        | Q(plan_id__in={charge.plan_id for charge in charges})
-        | Q(namespace_id__in={charge.namespace_id for charge in charges}, plan=None, run_id=None)
-    )
-    found = defaultdict(list)
-    for budget in Budget.objects.filter(relevant).select_for_update().order_by("pk"):
-        found[_scope(budget)].append(budget)
-    return found
 
 
 def _settle(settlements: list[Settlement], budgets: dict[Scope, list[Budget]]) -> None:
@@ -139,38 +157,36 @@ def _settle(settlements: list[Settlement], budgets: dict[Scope, list[Budget]]) -
             changed.add(budget)
             if before < WARNING_AT <= budget.used:
                 settlement.warnings.append(budget)
-    _update(Budget, changed, ["counted_from", "counted_cost", "counted_tokens"])
-    _update(Charge, [each.charge for each in served], ["tokens", "output_tokens", "cost", "estimated", "held_until"])
+    insert([*changed], or_update=["counted_from", "counted_cost", "counted_tokens"])
+    insert([each.charge for each in served], or_update=["tokens", "output_tokens", "cost", "estimated", "held_until"])
     if unserved := [each.charge.pk for each in settlements if not each.charge.tokens]:
         Charge.objects.filter(pk__in=unserved).delete()
 
 
-def _update(model: type[Budget] | type[Charge], rows: Iterable, fields: list[str]) -> None:
-    # An upsert, because bulk_update spends a millisecond a row on building its CASE expressions.
-    model.objects.bulk_create(rows, update_conflicts=True, unique_fields=["id"], update_fields=fields)
-
-
 def _reserve(claims: list[Claim], budgets: dict[Scope, list[Budget]]) -> None:
     held: dict[Scope, _Held] = defaultdict(_Held)
-
-    def hold(namespace_id: int, plan_id: UUID | None, run_id: UUID | None, cost: Decimal, tokens: int) -> None:
-        for scope in _scopes(namespace_id, plan_id, run_id):
-            held[scope].cost += cost
-            held[scope].tokens += tokens
-
-    in_flight = Charge.objects.filter(held_until__isnull=False)
-    if all(budget.run_id for each in budgets.values() for budget in each):
-        in_flight = in_flight.filter(run_id__in={claim.charge.run_id for claim in claims})
-    for row in in_flight.values_list("namespace_id", "plan_id", "run_id", "cost", "tokens"):
-        hold(*row)
+    for scope, cost, tokens in _in_flight([scope for scope, found in budgets.items() if found]):
+        held[scope] = _Held(cost, tokens)
     granted = []
     for claim in claims:
         charge = claim.charge
         if _admit(claim, _over(charge, budgets), held):
             charge.created_at, charge.held_until = timezone.now(), lease_end()
-            hold(charge.namespace_id, charge.plan_id, charge.run_id, charge.cost, charge.tokens)
+            for scope in _scopes(charge):
+                held[scope].cost += charge.cost
+                held[scope].tokens += charge.tokens
             granted.append(charge)
-    Charge.objects.bulk_create(granted)
+    insert(granted)
+
+
+def _in_flight(scopes: list[Scope]) -> Iterator[tuple[Scope, Decimal, int]]:
+    """The cost and tokens that are reserved in these scopes."""
+    with connection.cursor() as cursor:
+        for kind, column in _COLUMNS.items():
+            if ids := {id.hex if isinstance(id, UUID) else id: id for each, id in scopes if each == kind}:
+                cursor.execute(_RESERVED.format(column=column, ids=places(ids)), [*ids])
+                for id, units, tokens in cursor.fetchall():
+                    yield (kind, ids.get(id, id)), Decimal(units).scaleb(-MONEY_PLACES), int(tokens)
 
 
 def _admit(claim: Claim, budgets: list[Budget], held: dict[Scope, _Held]) -> bool:
@@ -178,8 +194,8 @@ def _admit(claim: Claim, budgets: list[Budget], held: dict[Scope, _Held]) -> boo
     for budget in budgets:
         if not charge.priced and budget.max_cost is not None and not budget.implicit:
             message = (
-                f"The {budget} is {usd(budget.max_cost)}, but the price of {charge.model} is unknown. Give it in the "
-                "admin under Models, or in PLANNER_MODEL_PRICE (0,0 for a local model)."
+                f"The {budget} is {exact_usd(budget.max_cost)}, but the price of {charge.model} is unknown. "
+                "Give it in the admin under Models, or in PLANNER_MODEL_PRICE (0,0 for a local model)."
             )
             claim.tight, claim.refused = BudgetExceeded(message, budget.pk), True
             return False
@@ -211,7 +227,7 @@ def _room(claim: Claim, budget: Budget, held: _Held) -> int:
 
 def _exceeded(budget: Budget, charge: Charge) -> BudgetExceeded:
     if budget.max_cost is not None and budget.spent_cost + charge.cost > budget.max_cost:
-        limit, spent, needed = usd(budget.max_cost), usd(budget.spent_cost), usd(charge.cost)
+        limit, spent, needed = exact_usd(budget.max_cost), exact_usd(budget.spent_cost), exact_usd(charge.cost)
     else:
         limit, spent, needed = f"{budget.max_tokens:,} tokens", f"{budget.spent_tokens:,}", f"{charge.tokens:,}"
     message = f"The {budget} of {limit} is too small: {spent} spent, and the next model call may take up to {needed}."

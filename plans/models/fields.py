@@ -11,6 +11,8 @@ from django.utils.crypto import salted_hmac
 
 from plans.format.previews import storable
 
+MONEY_PLACES = 10
+
 
 class JsonText(models.JSONField):
     """JSON kept as text. PostgreSQL's jsonb would reorder keys and refuse NUL, and a resumed run must see the same."""
@@ -47,4 +49,4 @@ def _fernet() -> MultiFernet:
 
 def money(**options: Any) -> "models.DecimalField[Any, Any]":
     """A column of US dollars."""
-    return models.DecimalField(max_digits=20, decimal_places=10, **options)
+    return models.DecimalField(max_digits=20, decimal_places=MONEY_PLACES, **options)

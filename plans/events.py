@@ -19,6 +19,7 @@ _FAMILIES = {
     "answer": "failed",
     "budget": "warning exceeded set raised deleted",
     "member": "added changed removed",
+    "token": "created revoked",
     "admin": "added changed deleted revoked",
     "schedule": "created changed enabled disabled deleted skipped missed failed review",
     "webhook": "created changed deleted",

@@ -1,6 +1,5 @@
 """The namespace's uploads, and showing any stored file without letting it run."""
 
-import codecs
 import posixpath
 from typing import Any
 
@@ -67,16 +66,7 @@ def show_file(request: PageRequest, rows: QuerySet[StoredFile], **context: Any) 
             headers={"Content-Security-Policy": "default-src 'none'; sandbox"},
         )
     with content:
-        start = content.read(PREVIEW_BYTES)
-    context |= {"file": file, "text": _text(start), "cut": file.size > PREVIEW_BYTES}
+        text = content.read(PREVIEW_BYTES).decode("utf-8-sig", "replace")
+    binary = "\0" in text or text.startswith("%PDF-")
+    context |= {"file": file, "text": None if binary else text, "cut": file.size > PREVIEW_BYTES}
     return render(request, "namespace/file.html", context)
-
-
-def _text(start: bytes) -> str | None:
-    """The beginning of a file as text, in the encodings that editors and spreadsheets save; None if it is binary."""
-    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:  # An incremental decoder leaves out a last character that the cut has split.
-        text = codecs.getincrementaldecoder("utf-16" if wide else "utf-8-sig")().decode(start)
-    except UnicodeError:
-        text = start.decode("cp1252", "replace")
-    return None if "\0" in text or text.startswith("%PDF-") else text

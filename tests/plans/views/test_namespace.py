@@ -64,10 +64,13 @@ def test_a_token_is_shown_once_and_only_its_owner_revokes_it(root, member):
     assert (root.post(revoke).status_code, ada.get(revoke).status_code) == (404, 405)
     ada.post(revoke)
     assert actor_for_token(secret) is None
+    trail = words(root.get("/audit/?q=token"))
+    assert f"Made the token {secret[:10]}" in trail and f"Revoked the token {secret[:10]}" in trail
+    assert secret not in trail
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_a_text_file_is_previewed_however_it_was_saved(root, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_text_file_is_previewed_with_or_without_a_bom(root, encoding):
     upload(root, ("menu.csv", "café,3 €\r\n".encode(encoding)))
     assert "café,3 €" in words(root.get("/files/view/?path=menu.csv"))
 

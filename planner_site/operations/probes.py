@@ -23,7 +23,7 @@ def _readiness() -> dict[str, str]:
     """Statuses only: the details name hosts and paths, and anyone may ask."""
     found = {"database": checks.database(), "broker": checks.broker()}
     if found["database"].status == "ok":
-        found["workers"] = checks.workers()
+        found |= {"workers": checks.workers(), "schedules": checks.schedules()}
     return {name: finding.status for name, finding in found.items()}
 
 

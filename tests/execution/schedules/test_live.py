@@ -29,5 +29,5 @@ def test_s1_two_beats_on_postgresql_and_redis_make_one_run_each(tmp_path, receiv
         server.spawn("worker")
         fires_once(server, receiver)
         assert server.api.get(f"{server.url}/readyz").json() == dict.fromkeys(
-            ["status", "database", "broker", "workers"], "ok"
+            ["status", "database", "broker", "workers", "schedules"], "ok"
         )

@@ -24,7 +24,8 @@ def test_health_needs_no_token_no_database_and_no_known_host(client):
 
 
 def test_readiness_fails_on_a_database_that_is_behind(client, db):
-    assert client.get("/readyz").json() == {"status": "ok", "database": "ok", "broker": "ok", "workers": "warning"}
+    fine = dict.fromkeys(["status", "database", "broker", "schedules"], "ok")
+    assert client.get("/readyz").json() == fine | {"workers": "warning"}
     with connection.cursor() as cursor:
         cursor.execute("DELETE FROM django_migrations WHERE app = 'execution'")
     reply = client.get("/readyz")

@@ -426,6 +426,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='event',
+            index=models.Index(condition=models.Q(models.Q(('type', 'plan.started'), ('type', 'plan.completed'), ('type', 'step.started'), ('type', 'step.completed'), _connector='OR'), ('actor', ''), ('message', ''), _negated=True), fields=['namespace', '-id'], name='notable_events'),
+        ),
+        migrations.AddIndex(
+            model_name='event',
             index=models.Index(condition=models.Q(('run_id__isnull', True)), fields=['plan_id'], name='events_of_a_plan'),
         ),
         migrations.AddConstraint(

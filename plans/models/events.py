@@ -9,6 +9,11 @@ from django.utils import timezone
 from plans.models.accounts import Namespace
 from plans.models.fields import JsonText, SafeText
 
+ROUTINE = ("plan.started", "plan.completed", "step.started", "step.completed")
+#: All but the bulk of the trail. A filter that says so, in just these words, gets an index of the rest.
+#: It has no IN, whose parameters SQLite doesn't hold against an index's condition.
+NOTABLE = ~models.Q(models.Q(*(("type", type) for type in ROUTINE), _connector="OR"), actor="", message="")
+
 
 class Event(models.Model):
     # No foreign-key checks: the trail outlives what it speaks of, and every step writes here.
@@ -27,6 +32,7 @@ class Event(models.Model):
         constraints = [models.UniqueConstraint(fields=["run_id", "seq"], name="event_numbers_are_unique")]
         indexes = [
             models.Index(fields=["namespace", "-id"]),
+            models.Index(fields=["namespace", "-id"], condition=NOTABLE, name="notable_events"),
             models.Index(fields=["plan_id"], condition=models.Q(run_id__isnull=True), name="events_of_a_plan"),
         ]
 

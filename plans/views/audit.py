@@ -5,6 +5,7 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
 from plans.models import Event
+from plans.models.events import NOTABLE, ROUTINE
 from plans.views.kit import PageRequest, page
 from plans.views.lists import searched
 from plans.views.paging import paged
@@ -35,8 +36,9 @@ def export(request: PageRequest) -> HttpResponseBase:
 
 
 def _chosen(request: PageRequest) -> QuerySet[Event]:
-    _, kind = _KINDS.get(request.GET.get("kind", ""), _KINDS[""])
-    rows = Event.objects.filter(kind, namespace=request.namespace).order_by("-id")
+    kind = asked if (asked := request.GET.get("kind", "")) in _KINDS else ""
+    rows = Event.objects.filter(_KINDS[kind][1], namespace=request.namespace).order_by("-id")
     if words := searched(request):
-        rows = rows.filter(Q(message__icontains=words) | Q(actor__iexact=words) | Q(type__startswith=words))
-    return rows
+        rows = rows.filter(Q(message__icontains=words) | Q(actor__iexact=words) | Q(type__startswith=words.lower()))
+    wants_routine = kind in ("", "all") and any(type.startswith(words.lower()) for type in ROUTINE)
+    return rows if wants_routine else rows.filter(NOTABLE)

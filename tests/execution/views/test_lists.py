@@ -115,3 +115,4 @@ def test_the_audit_trail_is_filtered_and_says_what_happened(root, admin, namespa
     assert "The run started." in everything and "step.completed" not in everything
     for query in ({"kind": "people"}, {"kind": "settings"}, {"q": "ROOT"}, {"q": "amy"}, {"q": "member."}):
         assert [row["message"] for row in table(root.get("/audit/export/", query))] == ["Added amy."]
+    assert [row["type"] for row in table(root.get("/audit/export/", {"q": "Plan.S"}))] == ["plan.started"]

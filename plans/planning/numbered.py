@@ -14,6 +14,8 @@ from plans.planning.catalogue import TEXT, Schema, call_properties, record
 
 MOST_STEPS = 6
 _PATH = r"(\.[a-z_]+|\[[0-9]\]){0,3}"
+#: It comes before the call, so writing it is the model's chance to think. Left free, some fill it with punctuation.
+_DESCRIPTION = TEXT | {"pattern": r'^[A-ZÀ-힣][^"\\\n]{0,119}$'}
 _INPUT = r"\{\{ inputs\.[a-z_]+ \}\}"
 
 
@@ -35,7 +37,8 @@ def _step(tool: ToolSpec, place: int) -> Schema:
             arguments[name] = TEXT | {"pattern": _arithmetic(earlier)}
         elif arguments[name] == TEXT and name not in tool.formats:
             arguments[name] = TEXT | {"pattern": "^(" + "|".join([r'[^{"\\\n]', r"\\n", _INPUT, *earlier]) + ")+$"}
-    return record({"id": {"type": "string", "enum": [f"step{place}"]}, **call}, ["id", "tool", "args"])
+    fields = {"id": {"type": "string", "enum": [f"step{place}"]}, "description": _DESCRIPTION, **call}
+    return record(fields, fields)
 
 
 def _arithmetic(references: list[str]) -> str:
@@ -55,7 +58,13 @@ def numbered(body: dict[str, Any]) -> dict[str, Any]:
     """A simple plan as a small model would write it."""
     names = {str(step["id"]): f"step{place}" for place, step in enumerate(body["steps"], 1)}
     steps = [
-        {"id": names[str(step["id"])], "tool": step["tool"], "args": step.get("args", {})} for step in body["steps"]
+        {
+            "id": names[str(step["id"])],
+            "description": step.get("description") or f"Call {step['tool']}",
+            "tool": step["tool"],
+            "args": step.get("args", {}),
+        }
+        for step in body["steps"]
     ]
     text = json.dumps(body | {"steps": steps})
     return json.loads(re.sub(r"(\{\{\s*|\?\?\s*)(\w+)", lambda found: found[1] + names.get(found[2], found[2]), text))

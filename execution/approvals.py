@@ -23,6 +23,13 @@ from plans.models import Role
 from plans.review import authors_of
 
 Kind = Approval.Kind
+_DECIDED = {
+    "approve": "approved it",
+    "deny": "denied it",
+    "done": "confirmed that the write was made",
+    "retry": "asked for another attempt",
+    "fail": "marked it as failed",
+}
 
 
 def decide(approval: Approval, decision: str, *, by: Actor, value: Any = None, comment: str = "") -> Approval:
@@ -94,7 +101,7 @@ def _apply(run: Run, approvals: list[Approval], decision: str, by: Actor | None,
     except Unstorable as error:
         raise Invalid(Problem(f"The value {error}.", field="value")) from None
     granted = decision in ("approve", "done", "retry")
-    why = f"{by.name} said {decision}" if by else "Nobody decided in time"
+    why = f"{by.name} {_DECIDED[decision]}" if by else "Nobody decided in time"
     why += f": {comment}" if comment else "."
     outcome = {"decision": decision, "value": value, "comment": comment, "decided_at": timezone.now()}
     outcome["decided_by"] = by.user if by else None

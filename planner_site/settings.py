@@ -62,6 +62,7 @@ ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[:
 ROOT_URLCONF = "planner_site.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_TZ = True
+FORMAT_MODULE_PATH = "planner_site.formats"
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
 
 INSTALLED_APPS = [

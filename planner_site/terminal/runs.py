@@ -6,6 +6,7 @@ from typing import Any
 from planner_site.presenters.runs import ApprovalData, RunData, StepData
 from planner_site.terminal.text import line, table
 from plans.format.previews import preview, short
+from plans.money import usd
 
 _MARKS = {"started": "▸", "completed": "✓", "granted": "✓", "failed": "✗", "denied": "✗", "requested": "?"}
 
@@ -30,7 +31,7 @@ def show_value(value: Any) -> str:
 
 
 def show_steps(run: RunData) -> str:
-    spent = f", ${run['cost']:.4f} and {run['tokens']:,} tokens" if run["tokens"] else ""
+    spent = f", {usd(run['cost'])} and {run['tokens']:,} tokens" if run["tokens"] else ""
     rows = [(step["id"], step["status"], step["tool"] or "group", _result(step)) for step in run["steps"]]
     parts = [f"Run {short(run['id'])}, {run['status']}{spent}", table(["step", "status", "tool", "result"], rows)]
     parts += [show_approval(each) for each in run["approvals"]]

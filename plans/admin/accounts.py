@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from plans.admin.base import AuditedAdmin, NamespaceAdmin, ReadOnlyAdmin, is_superuser
 from plans.models import Membership, Namespace, Token
-from plans.tools.registry import tools_for
+from plans.tools.registry import installed, tools_for
 
 
 class NamespaceForm(forms.ModelForm):
@@ -22,7 +22,7 @@ class NamespaceForm(forms.ModelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        names = {*self.instance.disabled_tools, *(tools_for(self.instance) if self.instance.pk else ())}
+        names = {*self.instance.disabled_tools, *(tools_for(self.instance) if self.instance.pk else installed())}
         self.fields["disabled_tools"].choices = [(name, name) for name in sorted(names)]  # type: ignore[attr-defined]
 
 
@@ -30,6 +30,7 @@ class NamespaceForm(forms.ModelForm):
 class NamespacesAdmin(NamespaceAdmin):
     namespace_path = "pk"
     form = NamespaceForm
+    fields = ["name", "separate_approver", "approval_expiry", "disabled_tools"]
     list_display = ["name", "separate_approver", "approval_expiry"]
     search_fields = ["name"]
 

@@ -1,12 +1,17 @@
 """What admin classes start from. A namespace's admins manage its rows; superusers manage everything."""
 
+from decimal import Decimal
 from typing import Any
 
+from django import forms
 from django.contrib import admin
-from django.db.models import Model, QuerySet
-from django.http import HttpRequest
+from django.db.models import DecimalField, Model, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
+from django.utils.text import capfirst
 
 from plans.events import audit
+from plans.format.previews import short
 from plans.models import Namespace
 from plans.views.kit import actor_of, administered
 
@@ -15,12 +20,27 @@ def is_superuser(request: HttpRequest) -> bool:
     return request.user.is_active and getattr(request.user, "is_superuser", False)
 
 
+class AmountInput(forms.NumberInput):
+    def format_value(self, value: Any) -> str | None:
+        return super().format_value(f"{value.normalize():f}" if isinstance(value, Decimal) else value)
+
+
+@admin.display(description="run")
+def run_link(row: Any) -> str:
+    return format_html('<a href="/runs/{}/">{}</a>', row.run_id, short(row.run_id)) if row.run_id else "-"
+
+
 class AuditedAdmin(admin.ModelAdmin):
     """For rows of the whole installation, which only superusers manage. Changes go in `default`'s audit trail."""
 
     list_per_page = 50
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
+    formfield_overrides = {DecimalField: {"widget": AmountInput}}
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        title = {"title": capfirst(self.opts.verbose_name_plural)}
+        return super().changelist_view(request, title | (extra_context or {}))
 
     def manages(self, request: HttpRequest) -> bool:
         return is_superuser(request)

@@ -8,10 +8,11 @@ from django.contrib.admin.widgets import ForeignKeyRawIdWidget
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from plans.admin.base import NamespaceAdmin, ReadOnlyAdmin
+from plans.admin.base import NamespaceAdmin, ReadOnlyAdmin, run_link
 from plans.budgets import set_budget
-from plans.budgets.ledger import limits_of, usd
+from plans.budgets.ledger import limits_of
 from plans.models import Budget, Charge
+from plans.money import exact_usd
 from plans.views.kit import actor_of
 
 SETTABLE = ("namespace", "plan", "period", "max_cost", "max_tokens")
@@ -54,6 +55,7 @@ class BudgetAdmin(NamespaceAdmin):
     list_display = ["__str__", "namespace", "plan", "limit", "spent"]
     list_filter = ["namespace", "period"]
     list_select_related = ["namespace", "plan"]
+    search_fields = ["namespace__name", "plan__goal"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Budget]:
         return super().get_queryset(request).filter(run_id=None)
@@ -70,7 +72,7 @@ class BudgetAdmin(NamespaceAdmin):
         return limits_of(budget)
 
     def spent(self, budget: Budget) -> str:
-        return f"{usd(budget.spent_cost)} and {budget.spent_tokens:,} tokens ({budget.used:.0%})"
+        return f"{exact_usd(budget.spent_cost)} and {budget.spent_tokens:,} tokens ({budget.used:.0%})"
 
     def save_model(self, request: HttpRequest, obj: Budget, form: Any, change: bool) -> None:
         # Saving the row itself would overwrite what calls have spent since the form was opened.
@@ -79,13 +81,14 @@ class BudgetAdmin(NamespaceAdmin):
 
 @admin.register(Charge)
 class ChargeAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "namespace", "model", "run_id", "step", "tokens", "amount"]
+    list_display = ["created_at", "namespace", "model", run_link, "step", "tokens", "amount"]
     list_filter = ["namespace", "estimated", "priced"]
     list_select_related = ["namespace"]
     fields = ["created_at", "namespace", "plan_id", "run_id", "step", "model", "tokens", "output_tokens", "amount"]
+    search_fields = ["model", "^run_id"]
     ordering = ["-pk"]
 
     @admin.display(description="cost")
     def amount(self, charge: Charge) -> str:
         state = " (reserved)" if charge.held_until else " (estimated)" if charge.estimated else ""
-        return (usd(charge.cost) if charge.priced else "unpriced") + state
+        return (exact_usd(charge.cost) if charge.priced else "unpriced") + state

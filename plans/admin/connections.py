@@ -65,12 +65,14 @@ class McpServerAdmin(NamespaceAdmin):
     list_display = ["name", "namespace", "enabled", "refreshed_at", "error"]
     list_filter = ["namespace"]
     search_fields = ["name"]
-    readonly_fields = ["refreshed_at", "error"]
     formfield_overrides = SHORT_TEXT
     actions = ["refresh"]
 
     def get_exclude(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return [] if is_superuser(request) else ["line", "environment"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["refreshed_at", "error"] if obj else []
 
     def get_inlines(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         return [McpToolInline] if obj else []

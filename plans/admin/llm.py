@@ -8,9 +8,9 @@ from django.http import HttpRequest
 
 from plans.admin.base import AuditedAdmin
 from plans.admin.secrets import WriteOnlyForm
-from plans.budgets.ledger import usd
 from plans.llm.endpoints import endpoint_of
 from plans.models import LanguageModel
+from plans.money import usd
 
 ROLES = ("plans", "runs_steps")
 
@@ -49,6 +49,8 @@ class LanguageModelAdmin(AuditedAdmin):
         ),
     ]
     list_display = ["name", "base_url", "plans", "runs_steps", "context", "price"]
+    list_filter = ROLES
+    search_fields = ["name", "base_url"]
 
     def context(self, row: LanguageModel) -> str:
         return f"{endpoint_of(row).context_size:,} tokens"

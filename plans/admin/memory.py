@@ -10,6 +10,9 @@ from plans.models import Fact, KeyValue
 
 
 class FactForm(forms.ModelForm):
+    class Meta:
+        help_texts = {"importance": "0 to 1. Of facts that fit a topic equally, the more important comes first."}
+
     def clean(self) -> dict[str, Any] | None:
         digest = Fact.digest_of(self.cleaned_data.get("content", ""))
         same = Fact.objects.filter(namespace=self.cleaned_data.get("namespace"), digest=digest)

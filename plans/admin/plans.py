@@ -2,7 +2,7 @@
 
 from django.contrib import admin
 
-from plans.admin.base import ReadOnlyAdmin
+from plans.admin.base import ReadOnlyAdmin, run_link
 from plans.models import Event, Plan, PlanVersion, Step
 
 
@@ -27,7 +27,7 @@ class PlanVersionAdmin(ReadOnlyAdmin):
 @admin.register(Step)
 class StepAdmin(ReadOnlyAdmin):
     namespace_path = "version__plan__namespace"
-    list_display = ["name", "tool", "description", "version__plan", "version"]
+    list_display = ["name", "tool", "description", "version__plan", "version__number"]
     list_filter = ["version__plan__namespace"]
     list_select_related = ["version__plan"]
     search_fields = ["name", "tool", "description"]
@@ -36,6 +36,6 @@ class StepAdmin(ReadOnlyAdmin):
 
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
-    list_display = ["timestamp", "type", "actor", "step_id", "message", "run_id"]
+    list_display = ["timestamp", "type", "actor", "step_id", "message", run_link]
     list_filter = ["namespace"]
     search_fields = ["^type", "=actor", "message"]

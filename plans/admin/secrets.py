@@ -24,9 +24,8 @@ class WriteOnlyForm(forms.ModelForm):
         field = self.fields[self.write_only]
         field.widget = forms.PasswordInput(attrs={"size": 70, "autocomplete": "new-password"})
         field.required = self.instance._state.adding
-        field.help_text = (
-            f"{field.help_text} It is stored encrypted and never shown again; empty keeps the present one."
-        )
+        keeps = "" if field.required else "; empty keeps the present one"
+        field.help_text = f"{field.help_text} It is stored encrypted and never shown again{keeps}."
 
     def clean(self) -> dict[str, Any] | None:
         if self.cleaned_data.get(self.write_only) == "":

@@ -17,6 +17,7 @@ from markdown_it import MarkdownIt
 
 from plans.format.previews import preview, short, storable
 from plans.models import Event
+from plans.money import usd
 
 register = template.Library()
 register.filter(short)
@@ -120,13 +121,7 @@ def value(data: Any, room: int | None = None) -> SafeString:
 
 @register.filter
 def money(amount: Decimal | float | None) -> str:
-    """US dollars, with the places that a model call's fraction of a cent needs."""
-    if amount is None:
-        return "–"
-    if 0 < amount < Decimal("0.0001"):
-        return "<$0.0001"
-    whole, _, places = f"{amount:,.{4 if amount < 1 else 2}f}".partition(".")
-    return f"${whole}.{places.rstrip('0').ljust(2, '0')}"
+    return "–" if amount is None else usd(amount)
 
 
 @register.filter

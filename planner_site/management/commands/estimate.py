@@ -7,6 +7,7 @@ from planner_site.management.base import PlannerCommand
 from planner_site.presenters.insight import EstimateData, present_estimate
 from planner_site.presenters.plans import PLANS
 from planner_site.terminal.text import table
+from plans.money import usd
 
 
 class Command(PlannerCommand):
@@ -19,7 +20,7 @@ class Command(PlannerCommand):
 
 def _show(estimate: EstimateData) -> str:
     def cost(amount: float) -> str:
-        return f"${amount:.4f}" if estimate["priced"] else "unknown"
+        return usd(amount) if estimate["priced"] else "unknown"
 
     parts: list[Any] = [*estimate["breakdown"], estimate["answer"], {**estimate, "id": "(all)", "tool": ""}]
     rows = [

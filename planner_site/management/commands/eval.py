@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser
 from collections import Counter
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,11 @@ from execution.evaluation import Item, evaluate, read_items, teach
 from planner_site.management.arguments import add_namespace
 from planner_site.management.base import PlannerCommand
 from planner_site.server.local import working
-from plans.budgets.ledger import usd
 from plans.errors import Invalid
 from plans.llm.client import configured
 from plans.llm.errors import NO_MODEL
 from plans.models import Namespace
+from plans.money import usd
 
 
 class Command(PlannerCommand):
@@ -72,7 +71,7 @@ def _show(report: dict[str, Any]) -> str:
         **{label: f"{report[name]} ({report[name] / report['items']:.0%})" for label, name in shares.items()},
         "Calls": report["calls"],
         "Tokens": f"{report['tokens']:,}",
-        "Cost": "unpriced" if report["cost"] is None else usd(Decimal(str(report["cost"]))),
+        "Cost": "unpriced" if report["cost"] is None else usd(report["cost"]),
         "Plans are in": report["namespace"],
     }
     # A server that went down halfway must not pass for a weak model.

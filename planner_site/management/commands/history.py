@@ -10,6 +10,7 @@ from planner_site.presenters.spending import present_history
 from planner_site.terminal.plans import last_run
 from planner_site.terminal.text import table
 from plans.format.previews import short
+from plans.money import usd
 
 
 class Command(PlannerCommand):
@@ -25,7 +26,7 @@ class Command(PlannerCommand):
                 each["created_at"][:16].replace("T", " "),
                 each["status"],
                 last_run(each),
-                f"${each['total_cost']:.4f}",
+                usd(each["total_cost"]),
                 each["goal"],
             )
             for each in plans

@@ -1,0 +1,3 @@
+"""The admin writes dates as the pages do."""
+
+DATETIME_FORMAT = "j M Y, H:i"

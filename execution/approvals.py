@@ -11,8 +11,8 @@ from jsonschema.exceptions import best_match
 from execution import outputs, replanning
 from execution.changes import lock_run, moving_steps, records, wake
 from execution.models import Approval, Run
-from execution.rules.flow import Unstorable
 from execution.rules.records import Changes, Mark, Note, Record
+from execution.rules.setting import Unstorable
 from plans.access import Actor
 from plans.budgets import raise_budget
 from plans.errors import Conflict, Invalid

@@ -8,7 +8,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from pydantic_core import to_jsonable_python
 
-from execution.rules.flow import Unstorable
+from execution.rules.setting import Unstorable
 from plans.format import limits
 
 INLINE_CHARACTERS = 128_000

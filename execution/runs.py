@@ -14,8 +14,8 @@ from execution.engine import journal
 from execution.engine.driver import Driver
 from execution.engine.loading import approved_version
 from execution.models import Run
-from execution.rules.flow import Unstorable
 from execution.rules.records import Changes, Mark, Record
+from execution.rules.setting import Unstorable
 from plans import rows
 from plans.access import Actor
 from plans.errors import Conflict, Invalid

@@ -10,8 +10,9 @@ from uuid import uuid5
 from execution import outputs
 from execution.engine.journal import OUTAGE
 from execution.rules.calls import Attempt, Result
-from execution.rules.flow import Check, Unstorable
+from execution.rules.flow import Check
 from execution.rules.records import Mark
+from execution.rules.setting import Unstorable
 from plans import masking, sandbox, secrets
 from plans.errors import BudgetExceeded
 from plans.format.references import map_texts, paths

@@ -18,8 +18,9 @@ from execution.engine.loading import approved_version, records_of, setting_of
 from execution.models import Approval, Run
 from execution.rules.calls import Attempt, Calls, Result
 from execution.rules.endings import Ending, close, ending
-from execution.rules.flow import Flow, Unstorable
+from execution.rules.flow import Flow
 from execution.rules.records import Changes, Note, Request
+from execution.rules.setting import Unstorable
 from plans.format.previews import preview, storable
 from plans.format.tooling import ToolSpec
 from plans.llm.client import configured

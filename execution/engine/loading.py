@@ -8,9 +8,9 @@ from uuid import UUID
 from execution import outputs
 from execution.changes import records
 from execution.models import Run
-from execution.rules.flow import Setting
 from execution.rules.records import Record
 from execution.rules.replans import reached, straying
+from execution.rules.setting import Setting
 from plans.format.tooling import ToolSpec
 from plans.models import PlanVersion
 

@@ -6,42 +6,22 @@ happened, the walk takes it as given and goes on.
 
 import json
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
 from execution.rules.nodes import Local, Node, Role, Scope
 from execution.rules.records import ENDED, Changes, Mark, Record, Request
-from execution.rules.verdicts import Skip, failure_mark, failure_text, verdict, without
+from execution.rules.setting import Setting, Unstorable
+from execution.rules.verdicts import Skip, failure_mark, failure_text, valueless, verdict, without
 from plans.format import limits
-from plans.format.graph import Graph, roots
+from plans.format.graph import roots
 from plans.format.previews import preview
-from plans.format.references import Bound, MissingKey, NoValue, Path, bind, references, resolve
+from plans.format.references import Bound, MissingKey, NoValue, bind, resolve
 from plans.format.spec import StepSpec, walk
-from plans.format.tooling import Args, ToolSpec
 
 MOST_TURNS = 200
-
-
-class Unstorable(Exception):
-    """A value that can't be kept as an output. The message completes "The output …"."""
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What stays the same throughout a run."""
-
-    graph: Graph
-    tools: Mapping[str, ToolSpec]
-    inputs: Mapping[str, Any]
-    #: Turn a stored output into its value, and a value into (the value as it reads back, its stored form).
-    read: Callable[[str], Any]
-    write: Callable[[Any], tuple[Any, str]]
-    waivers: frozenset[str] = frozenset()
-    rehearsal: bool = False
-    #: Say how a call goes beyond what a person approved, in a version that nobody has seen.
-    strays: Callable[[ToolSpec, Args], str | None] = lambda *_: None
 
 
 @dataclass(frozen=True)
@@ -206,7 +186,7 @@ class Flow:
         except (NoValue, MissingKey) as error:
             return self.unresolved(node, error)
         if record.status == "pending":
-            if node.loops and (source := _valueless([step.args, step.when], node.scope)):
+            if node.loops and (source := valueless([step.args, step.when], node.scope)):
                 return self._skip(node, without(source))
             if node.loops and (fault := self._loop_fault(step, resolved)):
                 return self.end(node, "failed", fault)
@@ -332,13 +312,3 @@ class Flow:
             )
         else:
             self.complete(node, last.output(self.setting.read), record.stored_output)
-
-
-def _valueless(template: Any, scope: Scope) -> Node | None:
-    """A step with no value that the template can't do without. A loop is skipped whole for it, not item by item."""
-    for reference in references(template):
-        sources = [scope.find(option.root) if isinstance(option, Path) else None for option in reference.options]
-        lacking = [each for each in sources if isinstance(each, Node) and each.record.status != "completed"]
-        if len(lacking) == len(sources):
-            return lacking[-1]
-    return None

@@ -1,10 +1,11 @@
 """Whether a step runs, given how its dependencies ended."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from execution.rules.nodes import Node
+from execution.rules.nodes import Node, Scope
 from execution.rules.records import Mark
+from plans.format.references import Path, references
 
 
 class Skip(NamedTuple):
@@ -53,3 +54,13 @@ def failure_text(failed: Sequence[Node]) -> str:
 def back_off(failures: int) -> float:
     """Seconds before the next attempt."""
     return min(0.5 * 2 ** (failures - 1), 300.0)
+
+
+def valueless(template: Any, scope: Scope) -> Node | None:
+    """A step with no value that the template can't do without. A loop is skipped whole for it, not item by item."""
+    for reference in references(template):
+        sources = [scope.find(option.root) if isinstance(option, Path) else None for option in reference.options]
+        lacking = [each for each in sources if isinstance(each, Node) and each.record.status != "completed"]
+        if len(lacking) == len(sources):
+            return lacking[-1]
+    return None

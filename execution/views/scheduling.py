@@ -14,8 +14,9 @@ from execution.schedules.actions import clean_timing, require_manager, version_t
 from execution.schedules.cron import zones
 from execution.schedules.forms import ScheduleForm, TimingForm
 from execution.views.schedules import find_schedule
-from plans.editor.fields import Field, sent_state
+from plans.editor.fields import Field
 from plans.editor.schemas import inputs_schema
+from plans.editor.typed import sent_state
 from plans.errors import Conflict, Forbidden, Invalid
 from plans.llm.client import configured
 from plans.models import Plan, Role

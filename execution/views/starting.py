@@ -11,8 +11,9 @@ from django.shortcuts import render
 
 from execution.models import Run
 from execution.runs import run_step, start_run
-from plans.editor.fields import Field, sent_state
+from plans.editor.fields import Field
 from plans.editor.schemas import inputs_schema
+from plans.editor.typed import sent_state
 from plans.errors import Conflict, Invalid
 from plans.estimates import estimate
 from plans.models import Plan, Role

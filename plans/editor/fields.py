@@ -6,10 +6,7 @@ goes, which is what lets a schema be recursive.
 """
 
 import json
-import math
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from itertools import count, islice
 from typing import Any
@@ -18,16 +15,13 @@ from urllib.parse import quote
 from django.http import QueryDict
 
 from plans.editor.shapes import Schema, Shape, best, flattened, of_value, shapes
-from plans.errors import Invalid
+from plans.editor.typed import converted, typed_number, typed_text
 from plans.format.diff import ABSENT
 from plans.format.loading import load_json
-from plans.format.previews import storable
-from plans.format.problems import FormatError, Problem
-from plans.format.references import as_text
+from plans.format.problems import FormatError
 
 #: A list or object with more values than this is edited as JSON text, since nobody reads that many controls.
 MOST_CONTROLS = 80
-_NUMBER = re.compile(r"[+-]?(?:\d{1,300}\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
 
 class Field:
@@ -79,7 +73,7 @@ class Field:
     @property
     def default(self) -> str:
         default = self.schema.get("default")
-        return "" if default is None else _text(default)
+        return "" if default is None else typed_text(default)
 
     @property
     def is_left_out(self) -> bool:
@@ -129,7 +123,7 @@ class Field:
             return ""
         if self.kind in ("choice", "boolean"):
             return json.dumps(self.value)
-        return _text(json.dumps(self.value, ensure_ascii=False, indent=1) if self.kind == "json" else self.value)
+        return typed_text(json.dumps(self.value, ensure_ascii=False, indent=1) if self.kind == "json" else self.value)
 
     @property
     def text(self) -> str:
@@ -137,12 +131,12 @@ class Field:
 
     @property
     def key_text(self) -> str:
-        return self._sent(f"{self.name}:key", _text(self.key))
+        return self._sent(f"{self.name}:key", typed_text(self.key))
 
     @property
     def options(self) -> list[tuple[str, str]]:
         labels = self.schema.get("x-labels", {"true": "yes", "false": "no"} if self.kind == "boolean" else {})
-        return [(json.dumps(each), labels.get(_text(each), _text(each))) for each in self.shape.options]
+        return [(json.dumps(each), labels.get(typed_text(each), typed_text(each))) for each in self.shape.options]
 
     @property
     def default_label(self) -> str:
@@ -152,7 +146,7 @@ class Field:
     def members(self) -> list[str]:
         """What a set held when the form was drawn."""
         held = [] if self.value is ABSENT else self.value if isinstance(self.value, list) else [self.value]
-        return [_text(each) for each in held]
+        return [typed_text(each) for each in held]
 
     @property
     def ticks(self) -> list[tuple[str, bool]]:
@@ -207,7 +201,7 @@ class Field:
         numbered = {str(number): shape for number, shape in enumerate(self.shapes)}
         if (shape := numbered.get(self._sent(f"{self.name}:shape", ""), self.shape)) is not self.shape:
             self.errors.clear()
-            return _converted(value, shape, self.root)
+            return converted(value, shape, self.root)
         return self._grown(value) if self.pressed("add") else value
 
     @property
@@ -234,7 +228,7 @@ class Field:
         if self.kind in ("text", "reference") or (self.kind == "number" and self.references and "{{" in self.text):
             return self.text
         try:
-            return _number(self.text) if self.kind == "number" else load_json(self.text).data
+            return typed_number(self.text) if self.kind == "number" else load_json(self.text).data
         except FormatError as error:
             self.errors.append(str(error))
             return self.text
@@ -244,7 +238,7 @@ class Field:
         place = {key: at for at, key in enumerate(held)}
         found = {}
         for child in sorted(self.children, key=lambda child: place.get(child.key, len(place))):
-            key = child.key if child.key_text == _text(child.key) else child.key_text.strip()
+            key = child.key if child.key_text == typed_text(child.key) else child.key_text.strip()
             if (value := child.read()) is not ABSENT:
                 if key in found or (not key and key != child.key):
                     child.errors.append(f"There are two values named {key}." if key else "Give this value a name.")
@@ -275,40 +269,7 @@ class Field:
         return Field(schema, value, self.data, references=self.references, parent=self, key=key, name=name, role=role)
 
     def _sent(self, name: str, unsent: str) -> str:
-        return unsent if self.data is None else _text(self.data.get(name, unsent))
-
-
-def sent_state(data: QueryDict) -> dict[str, Any]:
-    """The value that a submitted form was drawn from."""
-    with suppress(FormatError):
-        if isinstance(state := load_json(data.get("state", "")).data, dict):
-            return state
-    raise Invalid("The form came back incomplete. Open it again.")
-
-
-def _text(value: Any) -> str:
-    """A value as a text box gives it back: browsers change line endings and NUL."""
-    return storable(as_text(value)).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _number(text: str) -> int | float:
-    if not _NUMBER.fullmatch(text := text.strip()) or not math.isfinite(float(text)):
-        raise FormatError(Problem(f"“{text[:40]}” is not a number. Write it like 1200 or 0.5."))
-    return int(text) if text.lstrip("+-").isdigit() else float(text)
-
-
-def _converted(value: Any, shape: Shape, root: Schema) -> Any:
-    """Carry what was typed over into another shape, where it has a meaning there."""
-    if value is not ABSENT and value not in ("", None, [], {}):
-        if shape.kind == "text":
-            return as_text(value)
-        if isinstance(value, str):
-            with suppress(FormatError):
-                if not isinstance(read := load_json(value).data, str) and shape.fit(read, root) >= 0:
-                    return read
-        if shape.kind == "list":
-            return [value]
-    return shape.blank(root)
+        return unsent if self.data is None else typed_text(self.data.get(name, unsent))
 
 
 def _is_large(value: Any) -> bool:

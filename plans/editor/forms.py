@@ -11,10 +11,11 @@ from django.http import QueryDict
 
 from plans.editor import changes
 from plans.editor.changes import Data
-from plans.editor.fields import Field, sent_state
+from plans.editor.fields import Field
 from plans.editor.saving import Edit
 from plans.editor.schemas import plan_schema, step_schema
 from plans.editor.shapes import Schema
+from plans.editor.typed import sent_state
 from plans.errors import Conflict, Invalid, NotFound
 from plans.format.graph import RESERVED, roots
 from plans.format.problems import FormatError, Problem

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from execution.rules.calls import Calls, Result
 from execution.rules.endings import ending
-from execution.rules.flow import Flow, Setting
+from execution.rules.flow import Flow
 from execution.rules.records import UNREAD, Changes, Mark
+from execution.rules.setting import Setting
 from execution.runs import start_run
 from plans.format.graph import Graph
 from plans.format.spec import parse

@@ -49,8 +49,9 @@ def worker(name: str = "") -> Iterator[Engine]:
     Thread(target=controller.start, name="planner-worker", daemon=True).start()
     ready.wait(10)
     gc.freeze()  # What has loaded stays; the collector needn't pause the engine to walk through it again.
-    # Most of what a step allocates is freed by its count. What outlives a slow call must still be looked for often.
-    gc.set_threshold(10_000, 2, 2)
+    # Most of what a step allocates is freed by its count. Under full load, a search of all the rest stops every request
+    # for a third of a second: this spaces them 20 s apart, at the price of the garbage of that time.
+    gc.set_threshold(10_000, 2, 8)
     try:
         yield engine
     finally:

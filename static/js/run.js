@@ -12,20 +12,23 @@ const blankEvent = document.getElementById("blank-event").content.firstElementCh
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 let seen = Number(run.dataset.seq);
 let nodes = new Map();
+let statuses = JSON.parse(run.dataset.statuses);
 let unshown = [];
 /** The statuses that events have reported, by step id, until a fetched page is at least as new. */
 const reported = new Map();
 
-function paintGraph() {
+/** Bring the nodes of these steps, or else all, up to date. */
+function paintGraph(ids) {
   const graph = document.getElementById("graph");
   if (!nodes.values().next().value?.isConnected) {
     nodes = new Map([...graph.querySelectorAll("[data-step]")].map((node) => [node.dataset.step, node]));
   }
-  const statuses = JSON.parse(run.dataset.statuses);
-  for (const [id, node] of nodes) {
+  if (!ids) statuses = JSON.parse(run.dataset.statuses);
+  for (const id of ids ?? nodes.keys()) {
+    const node = nodes.get(id);
     if (reported.get(id)?.seq <= Number(run.dataset.seq)) reported.delete(id);
     const status = reported.get(id)?.status ?? (Object.hasOwn(statuses, id) ? statuses[id] : "pending");
-    if (node.dataset.status !== status) node.dataset.status = status;
+    if (node && node.dataset.status !== status) node.dataset.status = status;
   }
 }
 
@@ -48,7 +51,7 @@ function showEvents() {
   unshown = [];
   feed.prepend(...items.reverse());
   while (feed.children.length > FEED_LENGTH) feed.lastElementChild.remove();
-  paintGraph();
+  paintGraph(reported.keys());
 }
 
 function receive(event) {

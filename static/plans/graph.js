@@ -2,6 +2,8 @@
 // A graph shrinks to fit as far as LEGIBLE. One that is wider still is shown at READABLE, and scrolls.
 const [LEGIBLE, READABLE] = [0.55, 0.7];
 const DIRECTIONS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+/** A browser repaints every node of a graph when one changes, so a larger graph shows only those near the view. */
+const [MANY, MARGIN] = [200, 150];
 const prepared = new WeakSet();
 
 function zoom(svg, scale) {
@@ -15,12 +17,26 @@ function zoom(svg, scale) {
 
 const fitting = (svg) => Math.min(1, (svg.parentElement.clientWidth - 16) / svg.viewBox.baseVal.width);
 
-function neighbour(nodes, from, [dx, dy]) {
-  const here = from.getBoundingClientRect();
+/** Where an element is in the graph's own units. */
+function place(element, svg, origin = svg.getBoundingClientRect()) {
+  const { x, y, width, height } = element.getBoundingClientRect();
+  const scale = origin.width / svg.viewBox.baseVal.width;
+  return new DOMRect(...[x - origin.x, y - origin.y, width, height].map((length) => length / scale));
+}
+
+function hideFar(svg, places) {
+  const { left, right, top, bottom } = place(svg.parentElement, svg);
+  for (const [node, at] of places) {
+    const gap = Math.max(left - at.right, at.left - right, top - at.bottom, at.top - bottom);
+    node.classList.toggle("pg-far", gap > MARGIN);
+  }
+}
+
+function neighbour(places, from, [dx, dy]) {
+  const here = places.get(from);
   let best = null;
   let least = Infinity;
-  for (const node of nodes) {
-    const there = node.getBoundingClientRect();
+  for (const [node, there] of places) {
     const x = there.x + there.width / 2 - here.x - here.width / 2;
     const y = there.y - here.y;
     const ahead = x * dx + y * dy;
@@ -41,13 +57,15 @@ function prepare(figure) {
   prepared.add(figure);
   const svg = figure.querySelector("svg");
   const nodes = [...svg.querySelectorAll(".pg-node")];
+  let measured;
+  const places = () => (measured ??= new Map(nodes.map((node) => [node, place(node, svg)])));
   // The whole graph is one stop for Tab, however many steps it has.
   let stop = nodes[0];
   stop?.setAttribute("tabindex", 0);
   svg.addEventListener("keydown", (event) => {
     const from = event.target.closest(".pg-node");
     const direction = DIRECTIONS[event.key];
-    const to = from && (direction ? neighbour(nodes, from, direction) : { Home: nodes[0], End: nodes.at(-1) }[event.key]);
+    const to = from && (direction ? neighbour(places(), from, direction) : { Home: nodes[0], End: nodes.at(-1) }[event.key]);
     if (!to) return;
     event.preventDefault();
     stop.setAttribute("tabindex", -1);
@@ -77,6 +95,11 @@ function prepare(figure) {
     if (node) svg.parentElement.scrollBy(node.x - view.x - (view.width - node.width) / 2, node.y - view.y - view.height / 2);
   };
   new ResizeObserver(() => requestAnimationFrame(fit)).observe(figure);
+  if (nodes.length > MANY) {
+    const look = () => svg.clientWidth && hideFar(svg, places());
+    svg.parentElement.addEventListener("scroll", look);
+    for (const box of [svg, svg.parentElement]) new ResizeObserver(look).observe(box);
+  }
   new MutationObserver((changes) => changes.forEach(showStatus)).observe(svg, {
     subtree: true,
     attributeFilter: ["data-status"],

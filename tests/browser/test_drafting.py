@@ -91,6 +91,20 @@ def test_steps_appear_while_the_model_writes_them(visit, model):
     expect(page.locator(".diff")).to_contain_text("1 removed")
 
 
+def test_a_drafting_is_stopped_and_tried_again(visit, model):
+    rest = Event()
+    model.say(Reply({"steps": STEPS}, hold=rest), {"steps": STEPS[:1]})
+    page = visit("ada", "/plans/new/")
+    ask(page, "Find out who designed a language")
+    expect(page.locator("#drafting")).to_contain_text("Look the creator up")
+    press(page, "Stop")
+    expect(page.get_by_role("main")).to_contain_text("ada stopped the drafting.")
+    rest.set()
+    press(page, "Try again")
+    expect(page.locator("#step-find")).to_be_visible()
+    expect(page.locator("#step-creator")).to_have_count(0)
+
+
 def test_an_empty_goal_and_a_model_that_is_down_are_named_and_the_typing_is_kept(visit, model):
     model.otherwise = Reply("The server is overloaded.", status=503, headers={"Retry-After": "0"})
     page = visit("ada", "/plans/new/")

@@ -132,3 +132,21 @@ def test_markup_in_a_plan_stays_inert_wherever_it_is_shown(visit, server, site):
     page.get_by_label("value", exact=True).fill("{{ a")
     expect(page.get_by_role("listbox")).to_contain_text("<img")
     assert watcher.requests == []
+
+
+def test_a_large_graph_shows_what_is_scrolled_or_moved_to(visit, server):
+    steps = [
+        {"id": f"s{lane}_{at}", "tool": "value", "args": {"value": f"{{{{ s{lane}_{at - 1} }}}}" if at else 1}}
+        for at in range(70)
+        for lane in range(3)
+    ]
+    page = visit("vic", f"/runs/{server.settled(server.run(*steps, output=1))['id']}/")
+    first, middle, last = (page.locator(f'.pg-node[data-step="{id}"]') for id in ("s0_0", "s1_35", "s2_69"))
+    expect(middle).to_be_hidden()
+    page.locator(".pg-view").evaluate("view => view.scrollTo(0, (view.scrollHeight - view.clientHeight) / 2)")
+    expect(middle).to_be_visible()
+    first.press("End")
+    page.keyboard.press("ArrowUp")
+    expect(page.locator('.pg-node[data-step="s2_68"]')).to_be_focused()
+    expect(last).to_be_visible()
+    expect(last).to_have_attribute("data-status", "completed")

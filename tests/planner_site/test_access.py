@@ -159,7 +159,7 @@ PAGES = [
     *[("author", f"/plans/$draft/{tail}/", None) for tail in ("edit", "add", "steps/echo")],
     *[
         ("author", f"/plans/$plan/{verb}/", V1 | dict.fromkeys(["answer", "instruction", "text", "name"], "x"))
-        for verb in ["answer", "redraft", "revise", "comment", "optimise", "like", "duplicate", "keep", "run"]
+        for verb in ["answer", "redraft", "stop", "revise", "comment", "optimise", "like", "duplicate", "keep", "run"]
     ],
     ("author", "/plans/$plan/steps/send/remove/", V1),
     ("author", "/plans/$plan/adopt/", V1 | {"number": 1}),
@@ -234,8 +234,9 @@ def test_s7_each_route_and_tool_answers_each_caller_as_the_table_says(world, mon
     assert not wrong, "\n".join(map(str, wrong))
 
     stranger = callers["stranger"]
-    for things in "plans", "runs", "approvals", "budgets", "charges", "schedules", "webhooks", "files", "audit":
+    for things in "plans", "runs", "approvals", "budgets", "charges", "schedules", "webhooks", "files":
         assert stranger.get(f"{things}/")["results"] == []
+    assert ["of stranger," in each["message"] for each in stranger.get("audit/")["results"]] == [True]  # Its token.
     assert [each["user"] for each in stranger.get("members/")["results"]] == ["stranger"]
     assert stranger.tool("list_plans")["plans"] == stranger.tool("plan_history")["plans"] == []
     assert stranger.tool("list_approvals")["approvals"] == []

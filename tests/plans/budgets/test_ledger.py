@@ -185,3 +185,11 @@ def test_a_token_that_cannot_approve_cannot_lift_the_cap_of_a_run(ask, admin):
     with pytest.raises(Forbidden, match="--can-approve"):
         raise_budget(cap.pk, by=Actor(admin.user, can_approve=False), max_cost=1000)
     assert raise_budget(cap.pk, by=admin).max_cost == 2 * DIME
+
+
+def test_reservations_fill_a_shared_budget_to_the_last_cent(namespace, admin):
+    set_budget(namespace=namespace, max_cost=3 * DIME, by=admin)
+    claims = [Claim(Charge(namespace=namespace, run_id=uuid4(), tokens=1, cost=DIME), Decimal(0)) for _ in range(4)]
+    for claim in claims:  # As floats, two dimes in flight and a third come to more than the limit.
+        post([claim])
+    assert [(bool(claim.charge.pk), claim.refused) for claim in claims] == [(True, False)] * 3 + [(False, False)]

@@ -150,7 +150,7 @@ class WebhookAdmin(ActionAdmin):
 @admin.register(Delivery)
 class DeliveryAdmin(ReadOnlyAdmin):
     namespace_path = "webhook__namespace"
-    list_display = ["event_type", "webhook", "status", "attempts", "result", "created_at", "due_at"]
+    list_display = ["event_type", "webhook", "status", "attempts", "result", "created_at"]
     list_filter = ["status", "webhook__namespace"]
     list_select_related = ["webhook"]
     search_fields = ["=message_id", "event_type", "body"]

@@ -30,19 +30,21 @@ def waits(server, run):
 
 
 def test_callers_who_wait_hold_up_no_other_call_and_no_stop_and_may_leave(tmp_path):
+    def all_have_left():
+        eventually(lambda: threads() < idle + WAITERS * 0.15)
+
     async def wait_while(run, action):
         async with httpx2.AsyncClient(timeout=None, limits=httpx2.Limits(max_connections=None)) as client:
-            idle = threads()
+            await asyncio.to_thread(all_have_left)
             pending = [asyncio.ensure_future(client.send(each)) for each in waits(server, run)]
             await asyncio.to_thread(eventually, lambda: threads() > idle + WAITERS * 0.9)
             await action(pending)
             return await asyncio.gather(*pending, return_exceptions=True)
 
     async def leave(pending):
-        crowded = threads()
         for each in pending:
             each.cancel()
-        await asyncio.to_thread(eventually, lambda: threads() < crowded - WAITERS * 0.8)
+        await asyncio.to_thread(all_have_left)
 
     async def work_then_release(pending):
         assert (await asyncio.to_thread(lambda: server.settled(server.run(ECHO))))["output"] == "echo"
@@ -57,6 +59,7 @@ def test_callers_who_wait_hold_up_no_other_call_and_no_stop_and_may_leave(tmp_pa
     with Door() as door, Server(tmp_path) as server:
         threads = psutil.Process(server.process.pid).num_threads
         first, second, run = door.hold("first"), door.hold("second"), server.run(door.step("first"))
+        idle = threads()
         asyncio.run(wait_while(run, leave))
         assert all("first answered" in reply.text for reply in asyncio.run(wait_while(run, work_then_release)))
         asyncio.run(wait_while(server.run(door.step("second")), stop))

@@ -243,4 +243,5 @@ def test_a_long_plan_is_paged_with_no_more_queries_and_a_node_leads_to_its_page(
 def test_a_loop_over_a_list_of_any_length_is_given_no_worst_time(approved, bob):
     loop = {"id": "each", "tool": "value", "args": {"value": 1}, "for_each": "{{ inputs.names }}"}
     plan = approved(loop, inputs={"names": {"type": "array", "default": [1, 2]}})
-    assert "the longest loops. The time depends on the list's length." in words(bob.get(plan.get_absolute_url()))
+    worst = "At worst $0.00 with every retry and timeout and the longest loops. The time depends on the list's length."
+    assert worst in words(bob.get(plan.get_absolute_url()))

@@ -18,6 +18,8 @@ from django.apps import apps
 from django.db import connections, transaction
 from django.utils import timezone
 
+from plans.rows import places
+
 _TASKS = [
     "Reconcile the invoices of",
     "Summarise the open tickets for",
@@ -90,7 +92,7 @@ def _insert(model: Any, rows: list[Row]) -> None:
                     last, prepared = value, field.get_db_prep_save(value, database)
                 values.append(prepared)
             columns[database.ops.quote_name(field.column)] = values
-    statement = f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+    statement = f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES {places(columns)}"
     with database.cursor() as cursor:
         cursor.executemany(statement, list(zip(*columns.values(), strict=True)))
 

@@ -15,7 +15,6 @@ from plans.format.previews import storable
 from plans.format.problems import FormatError, Problem
 from plans.format.references import as_text
 
-#: A list or object with more values than this is edited as JSON text, since nobody reads that many controls.
 _NUMBER = re.compile(r"[+-]?(?:\d{1,300}\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
 

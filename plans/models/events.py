@@ -9,10 +9,10 @@ from django.utils import timezone
 from plans.models.accounts import Namespace
 from plans.models.fields import JsonText, SafeText
 
-ROUTINE = ("plan.started", "plan.completed", "step.started", "step.completed")
+BULK = ("plan.started", "plan.completed", "step.started", "step.completed")
 #: All but the bulk of the trail. A filter that says so, in just these words, gets an index of the rest.
 #: It has no IN, whose parameters SQLite doesn't hold against an index's condition.
-NOTABLE = ~models.Q(models.Q(*(("type", type) for type in ROUTINE), _connector="OR"), actor="", message="")
+NOTABLE = ~models.Q(models.Q(*(("type", type) for type in BULK), _connector="OR"), actor="", message="")
 
 
 class Event(models.Model):

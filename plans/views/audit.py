@@ -5,7 +5,7 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
 from plans.models import Event
-from plans.models.events import NOTABLE, ROUTINE
+from plans.models.events import BULK, NOTABLE
 from plans.views.kit import PageRequest, page
 from plans.views.lists import searched
 from plans.views.paging import paged
@@ -40,5 +40,5 @@ def _chosen(request: PageRequest) -> QuerySet[Event]:
     rows = Event.objects.filter(_KINDS[kind][1], namespace=request.namespace).order_by("-id")
     if words := searched(request):
         rows = rows.filter(Q(message__icontains=words) | Q(actor__iexact=words) | Q(type__startswith=words.lower()))
-    wants_routine = kind in ("", "all") and any(type.startswith(words.lower()) for type in ROUTINE)
-    return rows if wants_routine else rows.filter(NOTABLE)
+    wants_bulk = kind in ("", "all") and any(type.startswith(words.lower()) for type in BULK)
+    return rows if wants_bulk else rows.filter(NOTABLE)

@@ -18,7 +18,8 @@ function zoom(svg, scale) {
 const fitting = (svg) => Math.min(1, (svg.parentElement.clientWidth - 16) / svg.viewBox.baseVal.width);
 
 /** Where an element is in the graph's own units. */
-function place(element, svg, origin = svg.getBoundingClientRect()) {
+function place(element, svg) {
+  const origin = svg.getBoundingClientRect();
   const { x, y, width, height } = element.getBoundingClientRect();
   const scale = origin.width / svg.viewBox.baseVal.width;
   return new DOMRect(...[x - origin.x, y - origin.y, width, height].map((length) => length / scale));

@@ -1,7 +1,7 @@
 """Split GSM8K for `planner eval`: python -m benchmarks.gsm8k ITEMS.jsonl FOLDER
 
-The first 50 items are the test, the next 50 are for tuning prompts, and the rest become examples: their worked
-solutions mark each calculation as `<<2*3=6>>`, which gives a step that its sentence describes.
+The first 50 items are the test, the next 50 are for tuning prompts, and the rest become examples, with the plans
+that their worked solutions spell.
 """
 
 import json
@@ -10,22 +10,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-NUMBER = re.compile(r"\d*\.?\d+")
-CALCULATION = re.compile(r"([^<>\n]*)<<([^=>]+)=(-?[\d.]+)>>([^<\n]*)")
+from plans.planning.worked import plan_of
 
 
 def gold_plan(item: dict[str, Any]) -> dict[str, Any] | None:
-    """None if the marked calculations don't end in the answer."""
-    steps: list[dict[str, Any]] = []
-    results: dict[float, str] = {}
-    last = None
-    for before, expression, result, after in CALCULATION.findall(item["answer"]):
-        linked = NUMBER.sub(lambda found: results.get(float(found[0]), found[0]), expression)
-        linked = re.sub(r"(?<=[\d)}])\s*([-+*/])\s*", r" \1 ", linked)
-        name, said = f"step{len(steps) + 1}", (before + after).strip()[:120]
-        steps.append({"id": name, "description": said, "tool": "calculate", "args": {"expression": linked}})
-        results[last := float(result)] = f"{{{{ {name} }}}}"
-    return {"steps": steps, "output": results[last]} if last is not None and last == item["gold"] else None
+    """None unless the solution is plain arithmetic that ends in the answer."""
+    return plan_of(re.sub(r"<<.*?>>", "", item["answer"]).replace("####", "The answer is"))
 
 
 def main(source: Path, folder: Path) -> None:

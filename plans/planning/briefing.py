@@ -3,9 +3,9 @@
 What is the same for every goal comes first (rules, usual tools, worked examples), so that providers can cache it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import yaml
@@ -19,6 +19,7 @@ from plans.llm.text import Message, compact, fenced_within, likely_tokens, promp
 from plans.planning.catalogue import as_written, body_of, describe, plan_schema
 from plans.planning.likeness import ranked
 from plans.planning.numbered import is_simple, numbered, numbered_schema
+from plans.planning.worked import solution_of
 from plans.secrets import redact
 
 Spec = dict[str, Any]
@@ -43,6 +44,8 @@ class Briefing:
     shown: list[int]
     #: What was left out, in words for the reviewer.
     notes: list[str]
+    #: Makes the prompt that asks for the same goal as a worked solution, if the model is one that needs it.
+    worked: Callable[[], list[Message]] | None
 
 
 def brief(
@@ -101,15 +104,23 @@ def brief(
     ]
     turns += [turn for place in reversed(shown) for turn in _turns(past[place], simple)]
     parts = ["More tools\n" + "\n".join(lines[name] for name in others)] if others else []
-    if background:
-        parts.append(fenced_within(background, min(room, MOST_BACKGROUND)))
-        if "were left out]" in parts[-1]:
-            notes.append("The background was shortened to fit the model's context.")
+    known = [fenced_within(background, min(room, MOST_BACKGROUND))] if background else []
+    if "were left out]" in "".join(known):
+        notes.append("The background was shortened to fit the model's context.")
+    parts += known
     if not small:
         parts.append(f"Today is {timezone.localdate():%A %Y-%m-%d}.")
     messages = chat(system, *turns, "\n\n".join([*parts, request]))
     schema = (numbered_schema if simple else plan_schema)([tools[name] for name in listed])
-    return Briefing(messages, schema, shown, notes)
+    worked = partial(_worked_prompt, [*known, request.removeprefix("Goal: ")], [past[place] for place in shown])
+    return Briefing(messages, schema, shown, notes, worked if simple and not rules else None)
+
+
+def _worked_prompt(request: Sequence[str], past: Sequence[Spec]) -> list[Message]:
+    fixed = yaml.safe_load(prompt("worked.yaml"))
+    pairs = [(each["goal"], each["solution"]) for each in fixed["examples"]]
+    pairs += [(spec["goal"], solution) for spec in reversed(past) if (solution := solution_of(spec))]
+    return chat(fixed["rules"], *(turn for pair in pairs for turn in pair), "\n\n".join(request))
 
 
 def tools_of(spec: Spec) -> set[str]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,7 @@ from plans.format.tooling import ToolSpec
 from plans.format.validation import check
 from plans.importers import read_source
 from plans.learning import Similar, similar_plans
+from plans.llm.client import complete
 from plans.llm.errors import ModelError
 from plans.llm.prompts import prompt
 from plans.llm.structured import converse
@@ -21,7 +23,8 @@ from plans.llm.text import compact, shorten
 from plans.models import Drafting, Plan, Secret
 from plans.planning.briefing import Briefing, brief, tools_of
 from plans.planning.catalogue import as_written
-from plans.planning.replies import Flawed, Spec, read_reply, steps_so_far
+from plans.planning.replies import Flawed, Spec, outline, read_reply, steps_so_far
+from plans.planning.worked import is_arithmetic, plan_of
 from plans.secrets import secret_problems
 from plans.tools.registry import tools_for
 
@@ -69,11 +72,18 @@ def write_draft(job: Drafting, report: Report) -> Draft:
         return draft
 
     try:
-        return converse(briefing.messages, read, payer=plan, role="plan", schema=schema, on_text=_progress(report))
+        draft = converse(briefing.messages, read, payer=plan, role="plan", schema=schema, on_text=_progress(report))
     except (ModelError, BudgetExceeded):
         if not drafts:
             raise
         return drafts[-1]  # It is paid for, and a person can mend it.
+    if briefing.worked and is_arithmetic(draft.spec):
+        # A small model chooses tools well enough in JSON, but reasons about numbers far better in sentences.
+        report(steps=outline(draft.spec))
+        with suppress(ModelError, BudgetExceeded):
+            if worked := plan_of(complete(briefing.worked(), payer=plan, role="plan")):
+                return read(compact(worked))
+    return draft
 
 
 def _compiled(program: str, tools: Mapping[str, ToolSpec]) -> Draft:

@@ -148,10 +148,11 @@ def test_m4_a_prompt_past_the_context_is_refused_before_sending(ask, drafted, mo
 def test_m4_background_is_shortened_openly(drafted, model, settings):
     settings.PLANNER_MODEL_CONTEXT = 4096
     plan = drafted("Add the figures", GOOD, context="A long report. " * 20_000)
-    [request] = model.requests
-    assert len(request.text) / 3 + request["max_tokens"] < 4096 + 200
-    assert "more characters were left out]" in request.last
-    assert request.last.endswith("Goal: Add the figures")
+    draft, worked = model.requests
+    for request in (draft, worked):
+        assert len(request.text) / 3 + request["max_tokens"] < 4096 + 200
+        assert "more characters were left out]" in request.last
+        assert request.last.endswith("Add the figures")
     assert "The background was shortened to fit the model's context." in plan.drafting.notes
 
 

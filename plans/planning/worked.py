@@ -41,7 +41,8 @@ def is_arithmetic(spec: Spec) -> bool:
 def plan_of(solution: str) -> Spec | None:
     """The `steps` and `output`. None unless all of its arithmetic was read, and its answer is the last result."""
     steps: list[Spec] = []
-    made: list[Decimal] = []
+    made: dict[Decimal, list[str]] = {}
+    last = None
     for sentence in _SENTENCE_END.split(solution.replace(GAP, "...")):
         words = _CALCULATION.sub(GAP, sentence).strip()
         if _UNREAD.search(words):
@@ -52,30 +53,28 @@ def plan_of(solution: str) -> Spec | None:
                 return None
             name, args = f"step{len(steps) + 1}", {"expression": _linked(found["sum"], made)}
             steps.append({"id": name, "description": said.strip(" ,;")[:300], "tool": "calculate", "args": args})
-            made.append(_value(found["result"]))
-    if not made or any(_value(answer) != made[-1] for answer in _ANSWER.findall(solution)):
+            made.setdefault(last := _value(found["result"]), []).append(f"{{{{ {name} }}}}")
+    if last is None or any(_value(answer) != last for answer in _ANSWER.findall(solution)):
         return None
-    return {"steps": steps, "output": f"{{{{ {name} }}}}"}
+    return {"steps": steps, "output": made[last][-1]}
 
 
 def _value(number: str) -> Decimal:
     return Decimal(number.replace(",", ""))
 
 
-def _linked(written: str, made: list[Decimal]) -> str:
-    """The expression, with each number that an earlier step `made` as a reference to that step."""
+def _linked(written: str, made: dict[Decimal, list[str]]) -> str:
+    """The expression, with each number that earlier steps `made` as a reference to the latest of them not yet used."""
     parts: list[str] = []
-    used: set[int] = set()
     for token in _TOKEN.finditer(written):
         if not token["number"]:
             parts.append(_SIGNS.get(token[0], token[0]))
         elif token["share"]:
             parts.append(f"{_value(token['number']) / 100:f}")
-        elif places := {place for place, result in enumerate(made, 1) if result == _value(token["number"])}:
-            used.add(place := max(places - used or places))  # Two steps that made 80 are both meant in "80+80".
-            parts.append(f"{{{{ step{place} }}}}")
         else:
-            parts.append(f"{_value(token['number']):f}")
+            value = _value(token["number"])
+            meant = made.get(value, [f"{value:f}"])
+            parts.append(next((each for each in reversed(meant) if each not in parts), meant[-1]))
     return "".join(parts)
 
 

@@ -130,7 +130,7 @@ class _Drawing:
             f' data-status="{status}" aria-label="{spoken}" tabindex="-1">'
             f"<title>{escape(step.description[:300]) or label}</title>"
             f'<rect width="{width:.0f}" height="{height}" rx="8"/>{icon}'
-            f'<text class="pg-name" x="{left}" y="22">{_fitted(step.id, (width - left - 8) / 7.6)}</text>'
+            f'<text class="pg-name" x="{left}" y="22">{_fitted(step.id, (width - left - 8) / 7.6)}</text> '
             f'<text class="pg-sub" x="{left}" y="40">{_fitted(kind, (width - left - 8 - 18 * len(marks)) / 6.2)}</text>'
             f"{''.join(icons)}</a>"
         )

@@ -9,6 +9,14 @@ from playwright.sync_api import sync_playwright
 PASSWORD = "correct horse battery"
 PEOPLE = {"ada": "author", "bob": "approver", "vic": "viewer", "root": "admin"}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
+_OFF = [
+    # The address bar's popups are pages of their own, which cost each new window a second of CPU.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
+    # This list replaces Playwright's, so it repeats those that call out or change how a page behaves.
+    "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable",
+    "PaintHolding,SuppressFullscreenFromUnfocusedView",
+]
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 # One command and one password hash for everyone: each of either takes about a second.
 _ADD_PEOPLE = f"""
@@ -31,7 +39,8 @@ for name, role in {PEOPLE!r}.items():
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET)
+        args = [*_QUIET, f"--disable-features={','.join(_OFF)}"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=args)
         yield browser
         browser.close()
 

@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The version in .python-version if it is installed, since the embeddings extra needs it; else any later one.
+WANTED := python$(shell cat .python-version)
+PYTHON ?= $(shell $(WANTED) -c '' 2>/dev/null && echo $(WANTED) || echo python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -23,7 +25,7 @@ browser: $(VENV)/.installed-dev
 	@command -v chromium >/dev/null || $(BIN)/playwright install chromium
 
 $(BIN)/python:
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Planner needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Planner needs Python 3.14 or later: make PYTHON=/path/to/python")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: requirements.txt pyproject.toml | $(BIN)/python

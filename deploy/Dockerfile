@@ -1,5 +1,5 @@
 # Build from the project's root: docker build -f deploy/Dockerfile .
-FROM python:3.13-slim
+FROM python:3.14-slim
 
 COPY requirements.txt /source/
 RUN pip install --no-cache-dir --requirement /source/requirements.txt

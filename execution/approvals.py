@@ -150,7 +150,7 @@ def _raise(run: Run, approval: Approval, by: Actor, changes: Changes) -> None:
     try:
         cost, tokens = limits.get("max_cost"), limits.get("max_tokens")
         cost, tokens = None if cost is None else Decimal(str(cost)), None if tokens is None else int(tokens)
-    except (InvalidOperation, TypeError, ValueError):
+    except InvalidOperation, TypeError, ValueError:
         raise Invalid(Problem("The new limit is {max_cost, max_tokens}, each a number.", field="value")) from None
     raise_budget(approval.args["budget"], by=by, max_cost=cost, max_tokens=tokens)
     for step in records(run, status="waiting", mark=Mark.BUDGET).values():

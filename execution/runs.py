@@ -27,7 +27,7 @@ from plans.models import Plan, PlanVersion, Role
 from plans.planning.drafting import stop_drafting
 from plans.tools.registry import tools_for
 
-Inputs = Mapping[str, Any] | None
+type Inputs = Mapping[str, Any] | None
 _SETTLED = ("completed", "failed", "skipped")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from threading import Event as Flag
 from threading import Lock
 from time import monotonic
-from typing import Any, Generic, TypeVar
+from typing import Any
 from uuid import UUID
 
 from django.db import connection
@@ -17,9 +17,8 @@ from plans.models import Event, Plan
 from plans.pooling import release_connection
 from plans.rows import fetch
 
-R = TypeVar("R", Run, Plan)
 #: Whether a wait is over, given a row with the columns that are polled.
-Over = Callable[[Any], bool]
+type Over = Callable[[Any], bool]
 #: Another process's commits raise no signal here, so the database is asked too: soon at first, then less often.
 FIRST_POLL, SLOWEST_POLL = 0.02, 0.2
 #: The most of its time that a process spends on asking, however many callers wait.
@@ -29,7 +28,7 @@ PAUSE_PER_CALLER = 0.005
 _RESTS = frozenset({"plan.completed", "plan.failed", "plan.cancelled", "run.waiting", "run.paused"})
 
 
-class Waiters(Generic[R]):
+class Waiters[R: (Run, Plan)]:
     def __init__(self, model: type[R], *columns: str) -> None:
         self._model: Any = model
         self._columns = columns

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.csp import CSP
 from platformdirs import user_data_dir
 
 from planner_site import __version__
@@ -60,7 +61,6 @@ DEBUG = False
 SECRET_KEY = env.str("SECRET_KEY", "") or secret_key(PLANNER_HOME)
 ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]", urlsplit(PLANNER_URL).hostname])
 ROOT_URLCONF = "planner_site.urls"
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_TZ = True
 FORMAT_MODULE_PATH = "planner_site.formats"
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
@@ -131,7 +131,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
@@ -154,11 +154,9 @@ TEMPLATES = [
     }
 ]
 
-CONTENT_SECURITY_POLICY: dict[str, Any] = {
-    "DIRECTIVES": {
-        **{name: ["'self'"] for name in ("default-src", "form-action")},
-        **{name: ["'none'"] for name in ("base-uri", "frame-ancestors", "object-src")},
-    }
+SECURE_CSP = {
+    **{name: [CSP.SELF] for name in ("default-src", "form-action")},
+    **{name: [CSP.NONE] for name in ("base-uri", "frame-ancestors", "object-src")},
 }
 if REDIS_URL:
     CHANNEL_LAYERS = {
@@ -194,7 +192,7 @@ if PLANNER_OIDC_ISSUER:
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
     # Browsers apply form-action to the redirects after a form, and the provider chooses where those lead.
-    del CONTENT_SECURITY_POLICY["DIRECTIVES"]["form-action"]
+    del SECURE_CSP["form-action"]
 
 if PLANNER_URL.startswith("https://"):  # Behind one proxy that ends TLS and sets the X-Forwarded headers.
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -12,7 +11,6 @@ from django.db.models import Model, Q, QuerySet
 from plans.errors import Forbidden, Invalid, NotFound
 from plans.models import Membership, Namespace, Role
 
-M = TypeVar("M", bound=Model)
 _RANK = {role: rank for rank, role in enumerate(Role.values)}
 
 
@@ -64,11 +62,11 @@ class Actor:
             raise NotFound(f"You belong to no namespace{f' called {name}' if name else ''}.")
         return found or mine[0]
 
-    def visible(self, rows: QuerySet[M], namespace: str | None = None) -> QuerySet[M]:
+    def visible[M: Model](self, rows: QuerySet[M], namespace: str | None = None) -> QuerySet[M]:
         """Narrow rows that have a namespace to the actor's, or to the one of them with this name."""
         return rows.filter(namespace_id__in=[self.namespace(namespace).pk] if namespace else list(self.roles))
 
-    def find(self, rows: QuerySet[M], id: object) -> M:
+    def find[M: Model](self, rows: QuerySet[M], id: object) -> M:
         """One visible row, by its id or by the first characters of a UUID."""
         found = []
         if rows.model._meta.pk.get_internal_type() == "UUIDField":

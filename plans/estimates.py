@@ -38,7 +38,7 @@ class Figures:
     #: Waiting for people is not counted.
     seconds: float = 0.0
 
-    def times(self, count: float, in_turn: float | None = None) -> "Figures":
+    def times(self, count: float, in_turn: float | None = None) -> Figures:
         """So many calls, of which `in_turn` (by default all) follow one another."""
         seconds = self.seconds * (count if in_turn is None else in_turn)
         return Figures(round(self.tokens * count), self.cost * Decimal(str(count)), seconds)
@@ -209,7 +209,7 @@ class _Estimator:
         """The value if inputs' defaults give it, else the template."""
         try:
             return resolve(template, self.defaults)
-        except (MissingKey, NoValue):
+        except MissingKey, NoValue:
             return template
 
     def _once(self, step: StepSpec, tool: Tool | None) -> tuple[Figures, Figures]:

@@ -25,7 +25,7 @@ from plans.tools import ToolContext
 FILE_BYTES = 100_000_000
 
 
-def upload(namespace: Namespace, name: str, file: "File[Any] | IO[bytes]", *, by: Actor) -> StoredFile:
+def upload(namespace: Namespace, name: str, file: File[Any] | IO[bytes], *, by: Actor) -> StoredFile:
     """Add a file that the namespace's runs can read, replacing one of the same name."""
     by.require(Role.AUTHOR, namespace.pk)
     stored = _store(namespace.pk, _uploads_folder(namespace.pk), name, file if isinstance(file, File) else File(file))
@@ -67,7 +67,7 @@ def readable(context: ToolContext) -> QuerySet[StoredFile]:
     return StoredFile.objects.filter(folder__in=folders).order_by("folder", "path")
 
 
-def open_file(context: ToolContext, path: str) -> "tuple[StoredFile, File[bytes]]":
+def open_file(context: ToolContext, path: str) -> tuple[StoredFile, File[bytes]]:
     """Open a file for a tool, whose step takes on the file's untrusted mark."""
     row, content = open_among(readable(context), path)
     context.untrusted |= row.untrusted
@@ -111,7 +111,7 @@ def _one(rows: QuerySet[StoredFile], path: str) -> StoredFile:
     raise NotFound(f"There is no file {path}.{suggestion(path, rows.values_list('path', flat=True)[:500])}")
 
 
-def open_among(rows: QuerySet[StoredFile], path: str) -> "tuple[StoredFile, File[bytes]]":
+def open_among(rows: QuerySet[StoredFile], path: str) -> tuple[StoredFile, File[bytes]]:
     while True:
         row = _one(rows, path)
         try:
@@ -130,7 +130,7 @@ def _store(
     namespace_id: int,
     folder: str,
     path: str,
-    content: "File[Any]",
+    content: File[Any],
     edit_of: StoredFile | None = None,
     **marks: Any,
 ) -> StoredFile:

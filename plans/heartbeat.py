@@ -6,21 +6,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from threading import Lock, Thread
-from typing import Generic, TypeVar
 
 from django.conf import settings
 from django.db import Error, connection
 from django.utils import timezone
 
 log = logging.getLogger(__name__)
-K = TypeVar("K")
 
 
 def lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.PLANNER_LEASE_SECONDS)
 
 
-class Heartbeat(Generic[K]):
+class Heartbeat[K]:
     """One thread renews all the leases of a kind that this process holds, and ends when there are none."""
 
     def __init__(self, renew: Callable[[list[K]], object]) -> None:

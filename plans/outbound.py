@@ -137,7 +137,7 @@ def parse_url(url: str | httpx2.URL) -> httpx2.URL:
         parsed = httpx2.URL(str(url).strip())
         if parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 65536:
             return parsed
-    except (httpx2.InvalidURL, UnicodeError):
+    except httpx2.InvalidURL, UnicodeError:
         pass
     shown = repr(str(url)) if len(str(url)) <= 500 else "That"  # Cut short, a secret in it wouldn't be recognised.
     raise Blocked(f"{shown} is not a URL that starts with http:// or https:// and a host.")
@@ -200,7 +200,7 @@ class Guard(httpx2.HTTPTransport):
         for each in first:
             try:
                 return super().handle_request(each)
-            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+            except httpx2.ConnectError, httpx2.ConnectTimeout:
                 continue
         return super().handle_request(last)
 

@@ -54,7 +54,7 @@ class Row:
 def drawable(version: PlanVersion) -> Graph | None:
     try:
         return version.graph
-    except (FormatError, BadReference):
+    except FormatError, BadReference:
         return None
 
 

@@ -3,11 +3,10 @@
 import re
 import unicodedata
 from math import log
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db.models import Case, Count, Model, Q, QuerySet, Value, When
 
-M = TypeVar("M", bound=Model)
 QUERY_WORDS = 32
 # Scripts written without spaces are matched character by character.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
@@ -37,7 +36,7 @@ def terms(text: str) -> str:
     return f" {' '.join(_words(text))} "
 
 
-def best(rows: QuerySet[M], query: str, limit: int, *ties: str) -> list[M]:
+def best[M: Model](rows: QuerySet[M], query: str, limit: int, *ties: str) -> list[M]:
     """The rows that fit best, by the summed rarity of the query's words in them. `ties` order equal ones."""
     tests = [Q(terms__contains=f" {word} ") for word in _words(query)[:QUERY_WORDS]]
     if not tests:

@@ -5,13 +5,13 @@ They work on whole rows of a model, through Django's own conversions, and send n
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from itertools import batched
+from typing import Any
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 
-M = TypeVar("M", bound=Model)
 ROWS_PER_STATEMENT = 500
 
 
@@ -32,7 +32,7 @@ def _columns(model: type[Model]) -> str:
     return ", ".join(f'"{field.column}"' for field in model._meta.concrete_fields)
 
 
-def _read(model: type[M], sql: str, values: Sequence[Any]) -> list[M]:
+def _read[M: Model](model: type[M], sql: str, values: Sequence[Any]) -> list[M]:
     compiler, converters = _reader(model)
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.execute(sql, [value.hex if isinstance(value, UUID) else value for value in values])
@@ -40,7 +40,7 @@ def _read(model: type[M], sql: str, values: Sequence[Any]) -> list[M]:
     return [model.from_db(DEFAULT_DB_ALIAS, (), row) for row in found]
 
 
-def select(model: type[M], where: str, values: Sequence[Any]) -> list[M]:
+def select[M: Model](model: type[M], where: str, values: Sequence[Any]) -> list[M]:
     return _read(model, f"SELECT {_columns(model)} FROM {model._meta.db_table} WHERE {where}", values)
 
 
@@ -49,14 +49,14 @@ def locking() -> str:
     return "ORDER BY id" + " FOR UPDATE" * connections[DEFAULT_DB_ALIAS].features.has_select_for_update
 
 
-def fetch(model: type[M], id: UUID) -> M:
+def fetch[M: Model](model: type[M], id: UUID) -> M:
     """`model.objects.get(pk=id)`."""
     for row in select(model, "id = %s", [id]):
         return row
     raise model.DoesNotExist  # type: ignore[attr-defined]
 
 
-def returning(model: type[M], sql: str, values: Sequence[Any]) -> list[M]:
+def returning[M: Model](model: type[M], sql: str, values: Sequence[Any]) -> list[M]:
     """The rows that an UPDATE has changed."""
     return _read(model, f"{sql} RETURNING {_columns(model)}", values)
 
@@ -71,8 +71,7 @@ def insert(rows: Sequence[Model], *, or_update: Sequence[str] = ()) -> None:
     changes = ", ".join(f'"{name}" = excluded."{name}"' for name in or_update)
     tail = "RETURNING id" if numbered else f"ON CONFLICT (id) DO UPDATE SET {changes}" if changes else ""
     with database.cursor() as cursor:
-        for at in range(0, len(rows), ROWS_PER_STATEMENT):
-            part = rows[at : at + ROWS_PER_STATEMENT]
+        for part in batched(rows, ROWS_PER_STATEMENT, strict=False):
             values = [field.get_db_prep_save(getattr(row, field.attname), database) for row in part for field in fields]
             listed = ", ".join([places(fields)] * len(part))
             cursor.execute(f"INSERT INTO {meta.db_table} ({names}) VALUES {listed} {tail}", values)

@@ -64,7 +64,7 @@ def compiled(code: Bound, mode: str) -> tuple[str, dict[str, Any]]:
 @cache
 def _pool(purpose: str) -> Monty:
     # One pool a purpose, so that long programs never hold up the conditions of other runs.
-    pool = Monty(max_processes=max(4, min(os.cpu_count() or 1, 16))).__enter__()
+    pool = Monty(max_processes=max(4, min(os.process_cpu_count() or 1, 16))).__enter__()
     atexit.register(pool.__exit__, None, None, None)
     return pool
 

@@ -36,7 +36,7 @@ CHECKS_AT_ONCE, CHECK_THREADS = 100, 4
 
 
 class Driver:
-    def __init__(self, run: Run, emit: Callable[["Driver", Note], None] = lambda *_: None) -> None:
+    def __init__(self, run: Run, emit: Callable[[Driver, Note], None] = lambda *_: None) -> None:
         self.id, self.lease_number, self._emit = run.pk, run.lease_number, emit
         self.flights = Flights()
         #: Events from tool threads, kept until they commit.

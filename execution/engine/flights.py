@@ -9,7 +9,7 @@ from execution.rules.calls import Attempt, Result
 from execution.rules.flow import Check
 from plans.tools import ToolContext
 
-Job = Attempt | list[Check] | Literal["answer", "replan"]
+type Job = Attempt | list[Check] | Literal["answer", "replan"]
 
 
 @dataclass(slots=True, eq=False)

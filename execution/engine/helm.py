@@ -13,7 +13,7 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
-Message = Callable[[], object]
+type Message = Callable[[], object]
 
 
 class Helm:

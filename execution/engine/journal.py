@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from decimal import Decimal
 from functools import cache, lru_cache
+from itertools import batched
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
@@ -206,6 +207,5 @@ def _sqlite(database: Any, changes: Sequence[Change]) -> None:
             (_EVENTS, EVENT, _event_rows(accepted), ""),
         ):
             # Many rows to a statement: each call into SQLite gives up the interpreter to busier threads.
-            for at in range(0, len(rows), _ROWS_PER_STATEMENT):
-                part = rows[at : at + _ROWS_PER_STATEMENT]
+            for part in batched(rows, _ROWS_PER_STATEMENT, strict=False):
                 execute(_insert(table, columns, len(part), tail), _adapted(value for row in part for value in row))

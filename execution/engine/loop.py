@@ -45,12 +45,12 @@ CLAIM_AT_ONCE = 100
 START_AT_ONCE = 50
 #: When stopping: how long calls that can be repeated get to finish, and how long writes get.
 READ_GRACE, WRITE_GRACE = 5.0, 25.0
-Launch = tuple[Driver, Flight]
+type Launch = tuple[Driver, Flight]
 
 
 class Engine:
     #: The engine that this process's nudges go to.
-    current: ClassVar["Engine | None"] = None
+    current: ClassVar[Engine | None] = None
 
     def __init__(self, name: str = "", *, sweeps: bool = True) -> None:
         """One that `sweeps` takes any run that is due; another takes those offered, if no such engine is alive."""

@@ -28,7 +28,7 @@ POLL_SECONDS = 1.0
 #: A run that commits thousands of times a second is read in batches, and keeps the processor.
 REST_SECONDS = 0.015
 
-Place = tuple[UUID, int]
+type Place = tuple[UUID, int]
 
 
 @dataclass(eq=False)

@@ -39,7 +39,7 @@ class Recorded(models.Model):
         return (self.finished_at - self.started_at).total_seconds() if self.finished_at and self.started_at else None
 
 
-def _earlier_version(help_text: str) -> "models.ForeignKey[PlanVersion | None, PlanVersion | None]":
+def _earlier_version(help_text: str) -> models.ForeignKey[PlanVersion | None, PlanVersion | None]:
     return models.ForeignKey(
         PlanVersion, models.PROTECT, null=True, blank=True, db_index=False, related_name="+", help_text=help_text
     )
@@ -105,7 +105,7 @@ class Run(Recorded):
     def get_absolute_url(self) -> str:
         return f"/runs/{self.pk}/"
 
-    def steps(self, only: Sequence[str] = ()) -> list["StepRun"]:
+    def steps(self, only: Sequence[str] = ()) -> list[StepRun]:
         """Every step in the plan's order, each followed by its items and inner steps.
 
         A step gets its row when something first happens to it; until then it is here as an unsaved `pending` one.

@@ -20,7 +20,7 @@ from plans.format.tooling import ToolSpec
 #: A step that takes its worker down with it would otherwise be tried for ever.
 MOST_RESTARTS = 20
 STORED_ARGS = 20_000
-Found = tuple[ToolSpec, dict[str, Any], dict[str, Any], bool]  # tool, arguments, values, untrusted
+type Found = tuple[ToolSpec, dict[str, Any], dict[str, Any], bool]  # tool, arguments, values, untrusted
 
 
 @dataclass(frozen=True, slots=True)
@@ -223,7 +223,7 @@ class Calls:
         for name, template in args.items():
             try:
                 args[name] = tool.resolve({name: template}, values)[name]
-            except (NoValue, MissingKey):
+            except NoValue, MissingKey:
                 continue
         return args
 

@@ -20,11 +20,11 @@ class Local(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Scope:
-    parent: "Scope | None"
+    parent: Scope | None
     #: None hides an outer loop's name: the first iteration has no `previous`.
-    names: dict[str, "Node | Local | None"]
+    names: dict[str, Node | Local | None]
 
-    def find(self, name: str) -> "Node | Local | None":
+    def find(self, name: str) -> Node | Local | None:
         scope: Scope | None = self
         while scope is not None and name not in scope.names:
             scope = scope.parent
@@ -47,11 +47,11 @@ class Node:
     record: Record
     step: StepSpec
     scope: Scope
-    parent: "Node | None"
+    parent: Node | None
     role: Role = "step"
     #: Dependencies that have not ended.
     awaited: int = 0
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
     #: Children that have not ended.
     open: int = 0
     #: The scope of a group's steps.
@@ -79,7 +79,7 @@ class Node:
             self.record.value = read(self.record.stored_output)
         return self.record.value
 
-    def lineage(self) -> Iterator["Node"]:
+    def lineage(self) -> Iterator[Node]:
         """Itself and all that it is part of."""
         node: Node | None = self
         while node is not None:

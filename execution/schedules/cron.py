@@ -47,7 +47,7 @@ def clean_cron(text: str) -> str:
         in_words(cron)
     except CronSimError as error:
         raise Invalid(Problem(f"{error}. The fields are {_FIELDS}.", field="cron")) from None
-    except (AssertionError, ValueError, TypeError):  # cronsim's way with some mixtures of steps, ranges and `L`.
+    except AssertionError, ValueError, TypeError:  # cronsim's way with some mixtures of steps, ranges and `L`.
         raise Invalid(Problem(f"This isn't a cron. The fields are {_FIELDS}.", field="cron")) from None
     return cron
 

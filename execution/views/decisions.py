@@ -73,7 +73,7 @@ class DecisionForm(forms.Form):
         typed = entered.get("value", "").replace("\r\n", "\n")
         try:
             return json.loads(typed) if self.kind == Kind.UNKNOWN else typed or None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return typed or None
 
 

@@ -2,10 +2,9 @@
 
 import time
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 from rest_framework import serializers as fields
-from typing_extensions import TypedDict
 
 from execution.models import Run
 from execution.unattended import approve_and_run, require_self_approval

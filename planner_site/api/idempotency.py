@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Model, QuerySet
@@ -14,7 +14,6 @@ from plans.errors import Conflict, Invalid
 from plans.format.problems import Problem
 from plans.models import Receipt
 
-M = TypeVar("M", bound=Model)
 KEPT = timedelta(days=1)
 
 
@@ -25,7 +24,7 @@ def key_of(request: Any) -> str:
     return key
 
 
-def once(request: Any, rows: QuerySet[M], make: Callable[[], M]) -> M:
+def once[M: Model](request: Any, rows: QuerySet[M], make: Callable[[], M]) -> M:
     """Make something, or find what this key made before. A refused call leaves the key unused."""
     if not (key := key_of(request)):
         return make()

@@ -1,24 +1,22 @@
 """Lists as `{results, next}`. A page starts from the last row of the one before, so a deep page costs no more."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, TypedDict
 
 from django.core import signing
 from django.db.models import QuerySet
 from rest_framework import serializers as fields
 from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
-from typing_extensions import TypedDict
 
 from planner_site.api.base import Query
 from plans.errors import Invalid
 from plans.format.problems import Problem
 
-T = TypeVar("T")
 MOST = 1000
 
 
-class Page(TypedDict, Generic[T]):
+class Page[T](TypedDict):
     results: list[T]
     next: str | None
 
@@ -32,7 +30,7 @@ class InNamespace(Paged):
     namespace = fields.CharField(required=False, help_text="Without it: all of yours.")
 
 
-def page(
+def page[T](
     request: Request, rows: QuerySet[Any], present: Callable[[Any], T], order: str = "-pk", **paging: Any
 ) -> Page[T]:
     found, following = cut(request, rows, order, **paging)
@@ -59,6 +57,6 @@ def cut(
     return found[:limit], replace_query_param(request.build_absolute_uri(), "cursor", place)
 
 
-def whole(results: list[T]) -> Page[T]:
+def whole[T](results: list[T]) -> Page[T]:
     """A list that is always short enough to send at once."""
     return {"results": results, "next": None}

@@ -1,11 +1,10 @@
 """What helps to review and improve a plan."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from django.http import HttpResponse
 from rest_framework import serializers as fields
 from rest_framework.decorators import action
-from typing_extensions import TypedDict
 
 from planner_site.api.base import Body, Choice, Query, Resource, Waiting, operation
 from planner_site.api.library import OneNamespace

@@ -1,5 +1,7 @@
-from csp.decorators import csp_update
+from django.conf import settings
 from django.urls import path, re_path
+from django.utils.csp import CSP
+from django.views.decorators.csp import csp_override
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.routers import SimpleRouter
@@ -31,7 +33,8 @@ for prefix, resource in [
     router.register(prefix, resource, resource.__name__.lower())
 
 # The reference's stylesheet holds its icons.
-reference = csp_update({"img-src": ["'self'", "data:"]})(TemplateView.as_view(template_name="api/reference.html"))
+with_icons = csp_override({**settings.SECURE_CSP, "img-src": [CSP.SELF, "data:"]})
+reference = with_icons(TemplateView.as_view(template_name="api/reference.html"))
 
 app_name = "api"
 urlpatterns = [

@@ -54,7 +54,7 @@ def typed(text: str, schema: Mapping[str, Any] | None) -> Any:
         return _YES_OR_NO[text.lower()]
     try:
         json.dumps(value := from_json(text), allow_nan=False)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return text
     return value
 

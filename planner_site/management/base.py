@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from django.core.management.base import BaseCommand, CommandParser, OutputWrapper
 from django.core.serializers.json import DjangoJSONEncoder
@@ -16,8 +16,6 @@ from planner_site.terminal.text import plain
 from plans.access import Actor
 from plans.errors import Refusal
 from plans.format.problems import FormatError
-
-T = TypeVar("T")
 
 
 class PlannerCommand(BaseCommand):
@@ -68,7 +66,7 @@ class PlannerCommand(BaseCommand):
             signal.signal(signal.SIGINT, signal.SIG_DFL)  # Another needn't wait for the calls in flight.
             sys.exit(130)
 
-    def report(self, data: T, show: Callable[[T], str]) -> None:
+    def report[T](self, data: T, show: Callable[[T], str]) -> None:
         """Print the result: as JSON with `--json`, otherwise as the text that `show` makes of it."""
         indent = 2 if self.stdout.isatty() else None  # Indenting takes Python's slow encoder.
         self.stdout.write(json.dumps(data, indent=indent, cls=DjangoJSONEncoder) if self.json else plain(show(data)))

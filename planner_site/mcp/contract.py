@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
 from threading import Event as Flag
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from asgiref.sync import ThreadSensitiveContext, async_to_sync
@@ -29,8 +29,7 @@ from plans.access import Actor
 from plans.errors import Conflict, Refusal
 from plans.models import Event, Plan
 
-F = TypeVar("F", bound=Callable[..., Any])
-Identify = Callable[[Context], Actor]
+type Identify = Callable[[Context], Actor]
 
 # A hint that is left out means destructive and open to the world, so each is spelt out.
 READS = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
@@ -78,7 +77,7 @@ def report(plan: Plan) -> PlanReport:
 offered: list[tuple[Callable[..., Any], ToolAnnotations]] = []
 
 
-def offer(hints: ToolAnnotations) -> Callable[[F], F]:
+def offer[F: Callable[..., Any]](hints: ToolAnnotations) -> Callable[[F], F]:
     def register(function: F) -> F:
         offered.append((function, hints))
         return function

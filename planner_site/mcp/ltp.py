@@ -1,9 +1,7 @@
 """Tools for LTP programs, which compile to ordinary plans."""
 
 import re
-from typing import Any
-
-from typing_extensions import TypedDict
+from typing import Any, TypedDict
 
 from execution.models import Run
 from execution.unattended import approve_and_run, require_self_approval

@@ -1,9 +1,8 @@
 """Tools that make, read and review plans."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from planner_site.mcp.contract import ACTS, DRAFTS, READS, Call, offer, report
 from planner_site.presenters import insight

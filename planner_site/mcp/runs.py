@@ -1,8 +1,6 @@
 """Tools that run plans and decide approvals."""
 
-from typing import Any, Literal
-
-from typing_extensions import TypedDict
+from typing import Any, Literal, TypedDict
 
 from execution import approvals, repairs, runs
 from execution.models import Run

@@ -119,7 +119,7 @@ def _serves(endpoint: Endpoint) -> Finding:
     headers = {"Authorization": f"Bearer {endpoint.api_key or 'none'}"}
     try:
         reply = httpx2.get(f"{endpoint.base_url.rstrip('/')}/models", headers=headers, timeout=10)
-    except (httpx2.LocalProtocolError, UnicodeError):  # Their text would quote the key.
+    except httpx2.LocalProtocolError, UnicodeError:  # Their text would quote the key.
         return Finding("failed", f"The API key for {endpoint} has characters that no key has.")
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         return Finding("failed", f"{endpoint} can't be reached: {error}.")

@@ -1,6 +1,6 @@
 """Namespaces, members and tokens."""
 
-from typing_extensions import TypedDict
+from typing import TypedDict
 
 from planner_site.presenters.values import Time, when
 from plans.access import Actor

@@ -1,9 +1,7 @@
 """Schedules and webhooks."""
 
 import json
-from typing import Any
-
-from typing_extensions import TypedDict
+from typing import Any, TypedDict
 
 from execution import schedules
 from execution.models import Delivery, ScheduledPlan, Slot, Webhook

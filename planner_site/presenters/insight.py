@@ -1,8 +1,6 @@
 """What can be said of a plan before it runs."""
 
-from typing import Any, cast
-
-from typing_extensions import TypedDict
+from typing import Any, TypedDict, cast
 
 from planner_site.presenters.plans import PlanData, present_plan
 from plans.errors import Conflict

@@ -1,8 +1,6 @@
 """What plans are made from: tools, templates and files."""
 
-from typing import Any
-
-from typing_extensions import TypedDict
+from typing import Any, TypedDict
 
 from planner_site.presenters.values import Time, link
 from plans.format.tooling import Effect, ToolSpec

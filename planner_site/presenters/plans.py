@@ -1,10 +1,9 @@
 """Plans and their versions."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from django.db.models import Count, OuterRef, QuerySet, Subquery
-from typing_extensions import TypedDict
 
 from execution.models import Run, StepRun
 from planner_site.presenters.runs import RUNS, RunData, RunSummary, present_run, summarise_run

@@ -1,8 +1,6 @@
 """Runs, their steps and events, and what they wait for."""
 
-from typing import Any, cast
-
-from typing_extensions import TypedDict
+from typing import Any, TypedDict, cast
 
 from execution.models import Approval, Run, StepRun
 from planner_site.presenters.values import Time, link, when

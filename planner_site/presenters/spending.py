@@ -1,10 +1,9 @@
 """Budgets and what was spent."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from django.db.models import Sum
-from typing_extensions import TypedDict
 
 from execution.usage import Usage
 from planner_site.presenters.plans import PlanSummary, summarise_plans

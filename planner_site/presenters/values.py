@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, NotRequired, cast
+from typing import Annotated, NotRequired, TypedDict, cast
 
 from django.conf import settings
 from pydantic import WithJsonSchema
-from typing_extensions import TypedDict
 
 from plans.format.problems import Problem
 

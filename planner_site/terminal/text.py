@@ -23,4 +23,4 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Aligned columns without borders, so that grep and cut work on them."""
     cells = [[name.upper() for name in header], *([line(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)

@@ -12,7 +12,7 @@ from plans.events import audit
 from plans.format.problems import Problem
 from plans.models import Budget, Namespace, Plan, Role
 
-Amount = Decimal | float | str | None
+type Amount = Decimal | float | str | None
 
 
 @transaction.atomic

@@ -22,7 +22,7 @@ WARNING_AT = 0.8
 #: A call is still made if the budget leaves room for a reply of this many tokens.
 SHORTEST_REPLY = 256
 
-Scope = tuple[str, UUID | int | None]
+type Scope = tuple[str, UUID | int | None]
 _COLUMNS = {"run": "run_id", "plan": "plan_id", "namespace": "namespace_id"}
 _CHARGES = Charge._meta.db_table
 # Materialised, or the database would walk a scope's whole ledger. In whole units, since SQLite adds decimals as floats.

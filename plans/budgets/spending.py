@@ -20,7 +20,7 @@ from plans.tools import ToolContext, ToolError
 log = logging.getLogger(__name__)
 
 #: Who a call is made for: a run's step, or a plan that is being drafted.
-Payer = ToolContext | Plan
+type Payer = ToolContext | Plan
 #: Seconds between looks at the books while waiting, since other processes settle unheard.
 PATIENCE = 0.5
 LONGEST_REST = 0.08
@@ -50,7 +50,7 @@ class _Teller:
                 self._rested_at = monotonic() + min(3 * (monotonic() - began), LONGEST_REST) * (len(batch) > 1)
         posted.result()
 
-    def _post(self, batch: list[tuple[Claim | Settlement, "Future[None]"]]) -> None:
+    def _post(self, batch: list[tuple[Claim | Settlement, Future[None]]]) -> None:
         try:
             ledger.post([entry for entry, _ in batch])
         except BaseException as error:

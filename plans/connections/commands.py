@@ -8,10 +8,9 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from tempfile import TemporaryDirectory, TemporaryFile
 from time import monotonic
-from typing import IO, Any
+from typing import IO, Any, TypedDict
 
 from jsonschema.exceptions import best_match
-from typing_extensions import TypedDict
 
 from plans import masking, secrets
 from plans.format.references import as_text

@@ -8,10 +8,9 @@ from contextlib import closing
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from pydantic_core import to_jsonable_python
-from typing_extensions import TypedDict
 
 from plans.connections.statements import only_reads, statements
 from plans.format import limits

@@ -1,7 +1,6 @@
 """Finding a registered database or command by the name that a plan gives."""
 
 from collections.abc import Iterator, Mapping
-from typing import TypeVar
 
 from plans.format.problems import suggestion
 from plans.format.references import paths
@@ -9,14 +8,12 @@ from plans.format.tooling import Args
 from plans.models.connections import Connection
 from plans.tools import ToolContext, ToolError
 
-C = TypeVar("C", bound=Connection)
 
-
-def registered(model: type[C], namespace_id: int) -> dict[str, C]:
+def registered[C: Connection](model: type[C], namespace_id: int) -> dict[str, C]:
     return {row.name: row for row in model._default_manager.filter(namespace_id=namespace_id)}
 
 
-def find(model: type[C], name: str, context: ToolContext) -> C:
+def find[C: Connection](model: type[C], name: str, context: ToolContext) -> C:
     """Read afresh for each call, so that taking a right away also holds for runs under way."""
     known = registered(model, context.namespace_id)
     if name not in known:

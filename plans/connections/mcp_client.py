@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from tempfile import TemporaryFile
 from threading import Event, Lock, Thread
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
@@ -24,7 +24,6 @@ from plans import outbound
 from plans.tools import OutcomeUnknown, ToolError
 from plans.tools.watchdog import watching
 
-T = TypeVar("T")
 IDLE_SECONDS = 300
 START_SECONDS = 60
 MOST_TOOLS = 2_000
@@ -79,7 +78,7 @@ def close_all() -> None:
     asyncio.run_coroutine_threadsafe(close(), _loop()).result(15)
 
 
-def _use(address: Address, work: Callable[[Client], Awaitable[T]], timeout: float, cancelled: Event | None) -> T:
+def _use[T](address: Address, work: Callable[[Client], Awaitable[T]], timeout: float, cancelled: Event | None) -> T:
     sent = False
 
     async def use() -> T:

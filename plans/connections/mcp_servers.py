@@ -107,7 +107,7 @@ def usable(schema: dict[str, Any]) -> dict[str, Any]:
         Draft202012Validator.check_schema(schema)
         for reference in _references(schema):
             resolver.lookup(reference)
-    except (SchemaError, Unresolvable):
+    except SchemaError, Unresolvable:
         names = schema.get("properties")
         return {"type": "object", "properties": {name: {} for name in names} if isinstance(names, dict) else {}}
     if "$ref" in schema and isinstance(target := resolver.lookup(schema["$ref"]).contents, dict):
@@ -132,7 +132,7 @@ def _hinted(hints: Any) -> Effect:
 
 
 @contextmanager
-def _addressed(server: McpServer) -> Iterator[tuple["Address", dict[str, str]]]:
+def _addressed(server: McpServer) -> Iterator[tuple[Address, dict[str, str]]]:
     """The server's address with its secrets filled in, which are kept out of any failure within the block."""
     from plans.connections.mcp_client import Address  # Slow to load.
 

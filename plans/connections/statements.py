@@ -24,7 +24,7 @@ _READS = ("SELECT", "WITH", "VALUES", "TABLE", "SHOW", "EXPLAIN")
 _WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "INTO", "CREATE"}
 _TRANSACTIONS = ("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT")
 
-Statement = tuple[str, list[Any]]
+type Statement = tuple[str, list[Any]]
 
 
 def only_reads(query: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from plans.format.references import renamed
 
-Data = dict[str, Any]
+type Data = dict[str, Any]
 _TEMPLATES = ("args", "when", "for_each", "until", "output")
 
 

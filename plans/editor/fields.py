@@ -34,7 +34,7 @@ class Field:
         data: QueryDict | None = None,
         *,
         references: bool = True,
-        parent: "Field | None" = None,
+        parent: Field | None = None,
         key: str | int = "",
         name: str = "f",
         role: str = "required",
@@ -154,7 +154,7 @@ class Field:
         return [(name, name in ticked) for name in dict.fromkeys([*self.members, *self.shape.options])]
 
     @cached_property
-    def children(self) -> list["Field"]:
+    def children(self) -> list[Field]:
         if self.kind == "list" and self.value is not ABSENT:
             return [self._child(self._item_schema(at), each, at, str(at), "item") for at, each in enumerate(self.value)]
         if not self.unfolded:
@@ -173,7 +173,7 @@ class Field:
         return children + [self._child(self._extra_schema, held[key], key, f"+{at}", "extra") for at, key in extras]
 
     @cached_property
-    def parts(self) -> dict[str | int, "Field"]:
+    def parts(self) -> dict[str | int, Field]:
         return {child.key: child for child in self.children}
 
     @property
@@ -181,12 +181,12 @@ class Field:
         """The value that the form was drawn from, for its hidden field `state`."""
         return json.dumps(self.value)
 
-    def walk(self) -> Iterator["Field"]:
+    def walk(self) -> Iterator[Field]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def at(self, path: str) -> "Field":
+    def at(self, path: str) -> Field:
         """The innermost control on the way to a place such as `args.url`."""
         key, _, rest = path.partition(".")
         return self.parts.get(path) or (self.parts[key].at(rest) if key in self.parts else self)
@@ -264,7 +264,7 @@ class Field:
     def _extra_schema(self) -> Any:
         return self.shape.schema.get("additionalProperties")
 
-    def _child(self, schema: Any, value: Any, key: str | int, name: str, role: str) -> "Field":
+    def _child(self, schema: Any, value: Any, key: str | int, name: str, role: str) -> Field:
         name = f"{self.name}.{name}"
         return Field(schema, value, self.data, references=self.references, parent=self, key=key, name=name, role=role)
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from plans.format.diff import ABSENT, same
 
-Schema = dict[str, Any]
+type Schema = dict[str, Any]
 _KINDS = {
     "string": "text",
     "number": "number",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Any, Literal
 
-Spec = Mapping[str, Any]
+type Spec = Mapping[str, Any]
 #: Stands for a field that isn't there, which is not the same as one that is null.
 ABSENT: Any = type("Absent", (), {"__repr__": lambda self: "ABSENT"})()
 _CONTEXT, _LINE = 2, 72

@@ -107,7 +107,7 @@ def _fill(tool: ToolSpec, step: StepSpec, known: Args) -> Args:
                 args[name] = (
                     resolve_url(template, known) if kind and isinstance(template, str) else resolve(template, known)
                 )
-            except (MissingKey, NoValue):
+            except MissingKey, NoValue:
                 continue
     return args
 

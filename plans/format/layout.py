@@ -19,7 +19,7 @@ _MOST_ABREAST = 12
 #: Lines get a lane of their own through the layers that they cross, until a level has used this many.
 _MOST_LANES = 3_000
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 
 @dataclass(eq=False)
@@ -32,8 +32,8 @@ class Box:
     #: The top left corner, within the box around it.
     x: float = 0
     y: float = 0
-    boxes: list["Box"] = field(default_factory=list)
-    lines: list["Line"] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
 
     @property
     def centre(self) -> float:

@@ -74,7 +74,7 @@ class Reference:
             try:
                 if (value := option.follow(values)) is not None:
                     return value
-            except (NoValue, MissingKey):
+            except NoValue, MissingKey:
                 continue
         return self.options[-1].follow(values)
 

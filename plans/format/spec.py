@@ -30,7 +30,7 @@ class StepSpec(Shape):
     trigger: Literal["success", "failure", "always"] = "success"
     when: Expression | None = None
     for_each: str | list[JsonValue] | None = None
-    steps: list["StepSpec"] | None = None
+    steps: list[StepSpec] | None = None
     output: JsonValue = None
     until: Expression | None = None
     max_iterations: int | None = Field(None, ge=1, le=limits.LOOP_ITEMS)

@@ -11,7 +11,7 @@ from plans.format.references import bind, resolve, resolve_url
 if TYPE_CHECKING:
     from jsonschema import Draft202012Validator
 
-Args = Mapping[str, Any]
+type Args = Mapping[str, Any]
 ANY = "*"
 #: The built-in tools that wait for a person, and all whose time is spent waiting, not working.
 ASKING_TOOLS = ("ask", "manual")
@@ -36,7 +36,7 @@ class Reach(NamedTuple):
     name: str
 
 
-def validator(schema: Mapping[str, Any]) -> "Draft202012Validator":
+def validator(schema: Mapping[str, Any]) -> Draft202012Validator:
     # Every command loads this module, and few of them validate anything.
     from jsonschema import Draft202012Validator
     from referencing import Registry
@@ -78,7 +78,7 @@ class ToolSpec:
         return any(each.kind == "file" for each in self.reach(args))
 
     @cached_property
-    def validator(self) -> "Draft202012Validator":
+    def validator(self) -> Draft202012Validator:
         return validator(self.parameters)
 
     @cached_property

@@ -19,7 +19,7 @@ from plans.format.spec import PlanSpec, StepSpec, parse, walk
 from plans.format.tooling import ToolSpec, validator
 
 MOST_PROBLEMS = 50
-Faults = Iterator[tuple[str, str]]  # (field, message)
+type Faults = Iterator[tuple[str, str]]  # (field, message)
 
 
 def check(data: Any, tools: Mapping[str, ToolSpec]) -> list[Problem]:

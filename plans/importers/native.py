@@ -11,7 +11,7 @@ from plans.format.tooling import ToolSpec
 from plans.format.validation import check
 from plans.importers.source import Source
 
-Place = tuple[str | int, ...]
+type Place = tuple[str | int, ...]
 
 
 def read(document: Document, tools: Mapping[str, ToolSpec], format: str) -> Source:

@@ -107,7 +107,7 @@ def _call(
     claim: Claim,
     timeout: float,
     on_text: Callable[[str], None] | None,
-) -> "Reply":
+) -> Reply:
     from plans.llm.wire import send  # Slow to load.
 
     with reserved(payer, claim) as charge, observed(charge, endpoint.base_url) as call:
@@ -125,7 +125,7 @@ def _call(
     return reply
 
 
-def _price(charge: Charge, reply: "Reply", endpoint: Endpoint, messages: Sequence[Message]) -> None:
+def _price(charge: Charge, reply: Reply, endpoint: Endpoint, messages: Sequence[Message]) -> None:
     prompt, output, total = (_count(reply.usage, f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
     charge.estimated = not (prompt and (output or total))
     prompt = prompt or min(prompt_tokens(messages), total or charge.tokens - charge.output_tokens)
@@ -141,7 +141,7 @@ def _count(usage: Any, name: str) -> int:
     return int(count) if isinstance(count, int | float) and 0 < count < 10**12 else 0
 
 
-def _text(reply: "Reply", endpoint: Endpoint, claim: Claim) -> str:
+def _text(reply: Reply, endpoint: Endpoint, claim: Claim) -> str:
     if reply.refusal or reply.finish_reason == "content_filter":
         reason = reply.refusal[:500] or "its content filter stopped the reply."
         raise ModelError(f"The model {endpoint.name} refused: {reason}", permanent=True)

@@ -46,7 +46,7 @@ class Endpoint:
         return (urlsplit(self.base_url).hostname or "").endswith((".openai.com", ".openai.azure.com"))
 
     @cached_property
-    def _listing(self) -> "Listing | None":
+    def _listing(self) -> Listing | None:
         from plans.llm.prices import look_up  # The price list takes a quarter of a second to load.
 
         return None if self._is_ollama else look_up(self.name, self.base_url)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from jsonschema.exceptions import best_match
 
@@ -14,11 +14,10 @@ from plans.llm.errors import Unreadable
 from plans.llm.strict import loosen, without_nulls
 from plans.llm.text import Message, likely_tokens, prompt_tokens, read_json, shorten
 
-T = TypeVar("T")
 REPAIRS = 2
 
 
-def converse(
+def converse[T](
     messages: Sequence[Message], read: Callable[[str], T], *, payer: Payer, role: ModelRole, **options: Any
 ) -> T:
     """Call the model until `read` accepts its reply. After the last repair, `read`'s `Unreadable` is raised."""

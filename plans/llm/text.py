@@ -10,7 +10,7 @@ from typing import Any
 from plans.format.references import as_text
 from plans.llm.errors import Unreadable
 
-Message = dict[str, str]
+type Message = dict[str, str]
 #: A chat template adds a few tokens around each message.
 _FRAME = 8
 _CUT = " [… {:,} more characters were left out]"

@@ -120,7 +120,7 @@ def _read(
                 raise httpx2.ReadTimeout("The reply went on for too long.")
             if on_text:
                 on_text(reply.text)
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         message = f"The reply of {endpoint} is not a chat completion. Check that the endpoint ends in /v1."
         raise ModelError(message, permanent=True) from None
     return reply

@@ -74,7 +74,7 @@ class Budget(models.Model):
         pairs = ((self.spent_cost, self.max_cost), (self.spent_tokens, self.max_tokens))
         return max((float(spent / limit) if limit else 1.0 for spent, limit in pairs if limit is not None), default=0.0)
 
-    def charges(self) -> "models.QuerySet[Charge]":
+    def charges(self) -> models.QuerySet[Charge]:
         """Every charge in this budget's scope, of any period."""
         if self.run_id:
             return Charge.objects.filter(run_id=self.run_id)
@@ -84,7 +84,7 @@ class Budget(models.Model):
 
 
 class ChargeQuerySet(models.QuerySet["Charge"]):
-    def settled(self) -> "ChargeQuerySet":
+    def settled(self) -> ChargeQuerySet:
         return self.filter(held_until__isnull=True)
 
 

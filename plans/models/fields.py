@@ -47,6 +47,6 @@ def _fernet() -> MultiFernet:
     return MultiFernet([Fernet(urlsafe_b64encode(digest)) for digest in digests])
 
 
-def money(**options: Any) -> "models.DecimalField[Any, Any]":
+def money(**options: Any) -> models.DecimalField[Any, Any]:
     """A column of US dollars."""
     return models.DecimalField(max_digits=20, decimal_places=MONEY_PLACES, **options)

@@ -22,7 +22,7 @@ from plans.planning.numbered import is_simple, numbered, numbered_schema
 from plans.planning.worked import solution_of
 from plans.secrets import redact
 
-Spec = dict[str, Any]
+type Spec = dict[str, Any]
 #: A model with no more context than this gets the short rules and the plain schema.
 SMALL_CONTEXT = 8192
 #: With more tools than this, the prompt holds the usual ones and those that the goal's words point to.

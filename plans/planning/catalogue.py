@@ -6,7 +6,7 @@ from typing import Any
 from plans.format.tooling import Effect, ToolSpec
 from plans.llm.text import compact
 
-Schema = dict[str, Any]
+type Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}
 # Spelled out, because llama.cpp reads an empty schema as "an object".
 ANYTHING: Schema = {"type": ["string", "number", "boolean", "array", "object"]}

@@ -74,7 +74,7 @@ def work(job: Drafting) -> None:
                 if job.attempts > MOST_ATTEMPTS:
                     raise ToolError(f"Drafting was interrupted {MOST_ATTEMPTS} times. Try again.")
                 draft = write_draft(job, report)
-            except (_LeaseLost, Error):
+            except _LeaseLost, Error:
                 raise  # After a database fault the lease runs out, and the sweep tries again.
             except Exception as error:
                 _fail(job, error)

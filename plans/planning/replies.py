@@ -14,7 +14,7 @@ from plans.llm.errors import Unreadable
 from plans.llm.strict import loosen
 from plans.llm.text import compact, read_json, without_thoughts
 
-Spec = dict[str, Any]
+type Spec = dict[str, Any]
 
 
 class Flawed(Unreadable):

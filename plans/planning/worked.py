@@ -13,7 +13,7 @@ from plans.format.references import MissingKey, NoValue, bind, resolve
 from plans.planning.numbered import is_simple
 from plans.tools import ToolError
 
-Spec = dict[str, Any]
+type Spec = dict[str, Any]
 GAP = "…"
 _NUMBER = r"(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(?:\.\d{1,9})?|\.\d{1,9}"
 _OPERAND = rf"\({{0,5}}[$€£]?(?:{_NUMBER})%?\){{0,5}}"
@@ -92,6 +92,6 @@ def solution_of(spec: Spec) -> str | None:
             worked, words = f"{bound.replace(' ', '')}={result}", step.get("description", "")
             lines.append(words.replace(GAP, worked, 1) if GAP in words else f"{words} {worked}".strip())
         answer = resolve(spec.get("output", result), results)
-    except (ToolError, NoValue, MissingKey):
+    except ToolError, NoValue, MissingKey:
         return None
     return "\n".join([*lines, f"The answer is {answer}."])

@@ -31,7 +31,7 @@ from plans.tools.registry import tools_for
 EXAMPLES, WARNINGS, NAMES = 3, 2, 50
 #: Seconds between saves of the steps written so far.
 PROGRESS_INTERVAL = 0.2
-Report = Callable[..., None]
+type Report = Callable[..., None]
 
 
 class Question(Exception):
@@ -73,7 +73,7 @@ def write_draft(job: Drafting, report: Report) -> Draft:
 
     try:
         draft = converse(briefing.messages, read, payer=plan, role="plan", schema=schema, on_text=_progress(report))
-    except (ModelError, BudgetExceeded):
+    except ModelError, BudgetExceeded:
         if not drafts:
             raise
         return drafts[-1]  # It is paid for, and a person can mend it.

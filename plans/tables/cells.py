@@ -114,7 +114,7 @@ def _date(text: str, order: str) -> str | None:
     try:
         month = _MONTH_NUMBERS[parts["name"].lower()] if "name" in parts else int(parts["month"])
         day = date(year, month, int(parts["day"])).isoformat()
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
     if not parts["hour"]:
         return day

@@ -7,7 +7,7 @@ from html import escape
 
 from plans.format.previews import clipped
 
-Series = Mapping[str, Sequence[float | None]]
+type Series = Mapping[str, Sequence[float | None]]
 WIDTH = 720
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")

@@ -18,7 +18,7 @@ from plans.tables import cells as meaning
 CELLS = 5_000_000
 UNPACKED_BYTES = 300_000_000
 #: A line's number and its cells: text without outer spaces ("" if empty), or a worksheet's own numbers and booleans.
-Line = tuple[int, list[Any]]
+type Line = tuple[int, list[Any]]
 
 
 @dataclass

@@ -3,9 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from statistics import median
-from typing import Any
-
-from typing_extensions import TypedDict
+from typing import Any, TypedDict
 
 from plans.errors import Invalid
 from plans.tables.reading import Column, Table

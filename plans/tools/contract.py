@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar, get_type_hints, overload
+from typing import Annotated, Any, get_type_hints, overload
 
 from pydantic import ConfigDict, Field, PlainValidator, PydanticUserError, TypeAdapter, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, WithJsonSchema
@@ -14,8 +14,6 @@ from plans.format.references import Bound
 from plans.format.tooling import Args, ToolSpec
 from plans.tools.context import ToolContext
 from plans.tools.outcomes import ToolError
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _bound(value: Any) -> Bound:
@@ -43,13 +41,13 @@ declared: dict[str, Tool] = {}
 
 
 @overload
-def tool(function: F, /) -> F: ...
+def tool[F: Callable[..., Any]](function: F, /) -> F: ...
 @overload
-def tool(*, name: str | None = None, **traits: Any) -> Callable[[F], F]: ...
+def tool[F: Callable[..., Any]](*, name: str | None = None, **traits: Any) -> Callable[[F], F]: ...
 def tool(function: Any = None, /, *, name: str | None = None, **traits: Any) -> Any:
     """Declare a function as a tool. `traits` are the fields of `ToolSpec`: `effect`, `untrusted`, `timeout`…"""
 
-    def declare(function: F) -> F:
+    def declare[F: Callable[..., Any]](function: F) -> F:
         made = from_function(function, name or function.__name__, **traits)
         declared[made.name] = made
         return function

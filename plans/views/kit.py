@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
@@ -21,8 +21,7 @@ from plans.access import Actor
 from plans.errors import Forbidden, Refusal
 from plans.models import Namespace, Role
 
-M = TypeVar("M", bound=Model)
-View = Callable[..., HttpResponseBase]
+type View = Callable[..., HttpResponseBase]
 _HEADINGS = {400: "That didn't work", 403: "Not allowed", 404: "Not found", 409: "Things have moved on"}
 
 
@@ -71,7 +70,7 @@ def action(view: View) -> View:
     return require_POST(page(view))
 
 
-def find(request: PageRequest, rows: QuerySet[M], id: object) -> M:
+def find[M: Model](request: PageRequest, rows: QuerySet[M], id: object) -> M:
     """One row that the actor may see. Its namespace becomes the page's."""
     row = request.actor.find(rows, id)
     _enter(request, next(each for each in request.namespaces if each.pk == row.serializable_value("namespace")))

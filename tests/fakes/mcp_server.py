@@ -15,7 +15,7 @@ reads = ToolAnnotations(read_only_hint=True)
 
 class Node(BaseModel):
     size: int
-    children: list["Node"] = []
+    children: list[Node] = []
 
 
 @server.tool(annotations=reads)

@@ -12,7 +12,7 @@ from plans.importers.ltp.calls import call_of
 from plans.importers.ltp.program import Loop, Statement
 from plans.importers.ltp.variables import Reader, Value, expression
 
-Step = dict[str, Any]
+type Step = dict[str, Any]
 _TYPES = {"int": "integer", "float": "number", "bool": "boolean", "list": "array", "str": "string"}
 
 

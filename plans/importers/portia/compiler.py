@@ -20,7 +20,7 @@ from plans.importers.portia.tools import OURS, parameter_for, tool_name
 #: How many earlier outputs a condition that names none is shown, and how many branches may share an output.
 MOST_OUTPUTS = 20
 _MENTION = re.compile(r"\$([^\W\d]\w*)")
-Step = dict[str, Any]
+type Step = dict[str, Any]
 
 
 class Compiler:

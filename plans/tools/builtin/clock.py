@@ -1,10 +1,10 @@
 """The date and time."""
 
 from datetime import datetime
+from typing import TypedDict
 from zoneinfo import ZoneInfo, available_timezones
 
 from django.conf import settings
-from typing_extensions import TypedDict
 
 from plans.format.problems import suggestion
 from plans.tools import Effect, ToolError, tool
@@ -25,7 +25,7 @@ def current_time(timezone: str | None = None) -> Now:
     name = timezone or settings.TIME_ZONE
     try:
         now = datetime.now(ZoneInfo(name)).replace(microsecond=0)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ToolError(
             f"There is no time zone {name}.{suggestion(name, available_timezones())}", permanent=True
         ) from None

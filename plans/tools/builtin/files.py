@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from io import StringIO
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 from unicodedata import normalize
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from plans import documents, files
 from plans.errors import Conflict, Invalid

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from email.utils import formataddr, getaddresses, parseaddr
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypedDict
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage, get_connection
 from django.core.validators import validate_email
-from typing_extensions import TypedDict
 
 from plans import files
 from plans.format.gates import texts
@@ -36,7 +35,7 @@ def _recipients(given: Any) -> list[str]:
                 validate_email("" if "\n" in text or "\r" in text else address)
                 local, _, domain = address.rpartition("@")
                 found.append(formataddr((name, f"{local}@{domain.encode('idna').decode()}")))
-            except (ValidationError, UnicodeError):
+            except ValidationError, UnicodeError:
                 raise ToolError(f"{text[:200]!r} is not an email address.", permanent=True) from None
     return found
 

@@ -1,10 +1,9 @@
 """What a namespace remembers between runs: facts, values and uploaded documents."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from plans import passages, relevance
 from plans.format.tooling import ANY

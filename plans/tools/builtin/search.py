@@ -2,11 +2,10 @@
 
 import re
 from html import unescape
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from django.conf import settings
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from plans import masking, outbound
 from plans.format.footprint import host_of
@@ -89,5 +88,5 @@ def search(
     engine, url = _engine()
     try:
         return engine(query, limit, context)[:limit]
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         raise ToolError(f"The reply of {host_of(url)} is not a list of search results.") from None

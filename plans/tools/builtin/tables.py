@@ -1,10 +1,9 @@
 """CSV and Excel files, and charts."""
 
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from plans import files
 from plans.format import limits

@@ -32,7 +32,7 @@ def cast(value: Any, to: Literal["int", "float", "bool", "list", "json", "str"])
         fenced = _FENCED.fullmatch(value.strip())
         try:
             value = json.loads(fenced[1] if fenced else value)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise unfit from None
     if to == "list" and not isinstance(value, list):
         raise unfit

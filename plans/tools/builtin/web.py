@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 import httpx2
-from typing_extensions import TypedDict
 
 from plans import documents, outbound, secrets
 from plans.format.references import as_text, paths
@@ -114,6 +113,6 @@ def _body(reply: httpx2.Response) -> Any:
     if _media_type(reply).endswith("json") or text.lstrip().startswith(("{", "[")):
         try:
             return json.loads(text, parse_constant=str)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             pass
     return None if "\0" in text[:8000] else text

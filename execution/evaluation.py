@@ -16,6 +16,7 @@ from plans.access import Actor
 from plans.errors import Invalid, Refusal
 from plans.format.footprint import footprint
 from plans.format.loading import decode
+from plans.format.nesting import shallow
 from plans.format.problems import FormatError, Problem
 from plans.format.references import as_text
 from plans.learning import like_plan
@@ -68,7 +69,7 @@ def read_items(data: bytes) -> list[Item]:
 
 def _item(number: int, line: str) -> Item:
     try:
-        row = json.loads(line)
+        row = shallow(json.loads(line))
     except (ValueError, RecursionError) as error:
         raise Invalid(Problem(f"Each line is one JSON object: {getattr(error, 'msg', error)}.", line=number)) from None
     goal = row.get("question") or row.get("goal") if isinstance(row, dict) else None

@@ -1,5 +1,6 @@
 """Tools that tests plan with. Each call is noted in `calls`, and a test can hold one open with `holds`."""
 
+import json
 from collections import Counter, defaultdict
 from threading import Event
 from typing import Any
@@ -56,6 +57,8 @@ tool(name="demolish", effect=Effect.DESTRUCTIVE)(_work)
 def odd(kind: str) -> Any:
     """Yield something that is hard to store."""
     calls.append((kind, None))
+    if kind.isdigit():
+        return json.loads("[" * int(kind) + "]" * int(kind))
     return {"nul": "a\x00b", "nan": float("nan"), "set": {1}, "surrogate": "\ud800", "huge": "x" * 10_000_001}[kind]
 
 

@@ -12,6 +12,7 @@ from django.http import QueryDict
 from execution.models import Approval, StepRun
 from plans.access import Actor
 from plans.format.diff import Diff, diff
+from plans.format.nesting import shallow
 from plans.format.previews import preview
 from plans.models import Budget, Role
 from plans.templatetags.ui import text
@@ -72,7 +73,7 @@ class DecisionForm(forms.Form):
             return self.options[int(entered["value"])]
         typed = entered.get("value", "").replace("\r\n", "\n")
         try:
-            return json.loads(typed) if self.kind == Kind.UNKNOWN else typed or None
+            return shallow(json.loads(typed)) if self.kind == Kind.UNKNOWN else typed or None
         except ValueError, RecursionError:
             return typed or None
 

@@ -19,6 +19,7 @@ from referencing.jsonschema import DRAFT202012
 from plans import files, masking, secrets
 from plans.format.footprint import host_of
 from plans.format.gates import texts
+from plans.format.nesting import shallow
 from plans.format.tooling import Args
 from plans.models import McpServer, McpTool
 from plans.models.connections import pairs
@@ -161,5 +162,5 @@ def _part(block: Any, context: ToolContext | None) -> Any:
 def _parsed(output: Any) -> Any:
     if isinstance(output, str) and output.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            return json.loads(output, parse_constant=str)
+            return shallow(json.loads(output, parse_constant=str))
     return output

@@ -2,6 +2,7 @@ PLAN_BYTES = 5_000_000
 STEPS = 5_000
 NESTING = 8
 DATA_DEPTH = 64
+VALUE_DEPTH = 100  # With room for a reply around it: pydantic, which MCP clients read with, stops at 200.
 LOOP_ITEMS = 10_000
 LOOPED_STEPS = 250_000
 OUTPUT_BYTES = 10_000_000

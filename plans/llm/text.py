@@ -7,6 +7,7 @@ import string
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from plans.format.nesting import shallow
 from plans.format.references import as_text
 from plans.llm.errors import Unreadable
 
@@ -101,7 +102,7 @@ def read_json(text: str) -> Any:
     fault = None
     for candidate in (text, unfenced(text)):
         try:
-            return _decoder.decode(candidate)
+            return shallow(_decoder.decode(candidate))
         except (ValueError, RecursionError) as error:
             fault = error
     found, at = [], 0
@@ -110,7 +111,7 @@ def read_json(text: str) -> Any:
             break
         try:
             value, at = _decoder.raw_decode(text, start)
-            found.append((at - start, value))
+            found.append((at - start, shallow(value)))
         except (ValueError, RecursionError) as error:
             if re.match(r'\{\s*"', text[start : start + 40]):
                 # A broken object: a part of it must not pass for the whole.

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypedDict
 import httpx2
 
 from plans import documents, outbound, secrets
+from plans.format.nesting import shallow
 from plans.format.references import as_text, paths
 from plans.format.tooling import Args
 from plans.tools import Effect, OutcomeUnknown, ToolContext, ToolError, Url, tool
@@ -112,7 +113,7 @@ def _body(reply: httpx2.Response) -> Any:
     text = reply.text.removeprefix("\ufeff")
     if _media_type(reply).endswith("json") or text.lstrip().startswith(("{", "[")):
         try:
-            return json.loads(text, parse_constant=str)
+            return shallow(json.loads(text, parse_constant=str), inside=1)
         except ValueError, RecursionError:
             pass
     return None if "\0" in text[:8000] else text

@@ -123,7 +123,14 @@ def test_r7_odd_outputs_are_stored(approved, finish, kind, output):
 
 
 @pytest.mark.parametrize(
-    ("kind", "fault"), [("nan", "stored as JSON"), ("surrogate", "stored as JSON"), ("huge", "limit of 10 MB")]
+    ("kind", "fault"),
+    [
+        ("nan", "stored as JSON"),
+        ("surrogate", "stored as JSON"),
+        ("huge", "limit of 10 MB"),
+        ("101", "at most 100 deep"),
+        ("20000", "at most 100 deep"),
+    ],
 )
 def test_r7_r8_an_unstorable_output_is_one_clear_failure(approved, finish, kind, fault):
     run = finish(approved(call("a", "odd", {"kind": kind}, retries=3)))

@@ -64,6 +64,13 @@ def test_m1_a_server_that_ignores_the_schema_and_talks(drafted, model):
     assert "text instead of JSON: “I would add them.”" in plan.error
 
 
+def test_a_reply_that_nests_without_end_is_refused_for_that(drafted, model):
+    model.otherwise = '{"steps": [{"id": "a", "tool": "cast", "args": {"value": ' + "[" * 2000 + "]" * 2000 + "}}]}"
+    plan = drafted("Add")
+    assert plan.status == "failed"
+    assert "nest at most 100 deep" in plan.error
+
+
 @pytest.mark.parametrize("context", [4096, 128_000])
 def test_m1_a_server_that_enforces_strict_rules(drafted, model, settings, context):
     settings.PLANNER_MODEL_CONTEXT = context

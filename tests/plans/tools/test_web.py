@@ -75,6 +75,13 @@ def test_a_post_whose_reply_is_lost_waits_for_a_person(approved, finish, site):
     assert (run.status, run.steps()[0].status, len(api.requests)) == ("waiting", "unknown", 1)
 
 
+@pytest.mark.parametrize(("depth", "kind"), [(99, list), (100, str), (20_000, str)])
+def test_a_reply_too_deep_to_store_stays_text_and_its_write_completes(approved, finish, site, depth, kind):
+    api = site({"/": "[" * depth + "]" * depth})
+    run = finish(approved({"id": "a", "tool": "http_request", "args": {"url": api.url, "method": "POST"}}))
+    assert (run.status, type(run.output["body"])) == ("completed", kind)
+
+
 def test_the_backlog_plan_mails_a_total_after_its_gate(approved, approver, finish, settle, site, smtp):
     shop = site({"/orders/north": {"open": 70}, "/orders/south": {"open": 41}})
     mail = {"to": ["team@shop.example"], "subject": "Backlog", "body": "{{ total }} orders are open."}

@@ -9,6 +9,8 @@ os.environ["PLANNER_HOME"] = tempfile.mkdtemp(prefix="planner-test-")
 atexit.register(shutil.rmtree, os.environ["PLANNER_HOME"], ignore_errors=True)
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 os.environ["REDIS_URL"] = ""
+# Behind a cache of the model hub this may be set to years, and httpcore2 2.19 overflows past 24 days.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(os.environ.get("HF_HUB_ETAG_TIMEOUT") or 10), 86_400))
 
 from planner_site.settings import *  # noqa: F403
 from planner_site.settings import DATABASES, PLANNER_HOME
